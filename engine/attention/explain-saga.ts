@@ -32,8 +32,8 @@ export function explainSaga(flag: SagaFlag, found: SagaRecord): Explanation {
   switch (reason) {
     case 'abandoned':
       return [
-        `The workflow ${detail} before the saga ended. ${stands}`,
-        status === 'running' ? resume('Carry on from where it stopped') : ['Finish the rollback', `undo ${id}`],
+        `The workflow ${detail} before ${status === 'completed' ? 'its reversal had finished' : 'the saga ended'}. ${stands}`,
+        status === 'compensating' ? ['Finish the rollback', `undo ${id}`] : resume('Carry on from where it stopped'),
         ...giveUp(found),
       ];
     case 'stuck':
@@ -45,7 +45,7 @@ export function explainSaga(flag: SagaFlag, found: SagaRecord): Explanation {
       ];
     case 'irreversible':
       return [
-        `The saga failed after the irreversible ${names(named)}, so nothing was undone. ${detail} ${stands}`,
+        `The saga, or an attempt in it, failed after the irreversible ${names(named)}, so nothing was undone. ${detail} ${stands}`,
         ...tryAgain(flag, found),
         ...giveUp(found),
       ];

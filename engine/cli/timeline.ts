@@ -1,7 +1,8 @@
 // A saga as a person reads it. Each command has a line to itself, so that it can be copied.
 import type { Description } from '../client/describe';
 import type { Attention } from '../core/attention';
-import type { StepDescription, WaitDescription } from '../client/describe';
+import type { AttemptDescription, StepDescription, WaitDescription } from '../client/describe';
+import { stepLabel } from '../core/text';
 import { count, time } from './terminal';
 
 type Entry = [at: string, headline: string, ...details: string[]];
@@ -13,23 +14,60 @@ function attentionLines({ reason, since, message, remedies }: Attention): string
   return [`NEEDS A PERSON (${reason}) since ${time(since)}`, `  ${message}`, ...choices, ''];
 }
 
-function stepEntry(step: StepDescription): Entry {
+const CAUSES = {
+  rollback: '',
+  attempt: ' (its attempt failed)',
+  undo: ' (undo, or a lost race)',
+  reverse: ' (reverse)',
+  'late-effect': ' (its effect came late)',
+};
+
+const valueLines = ({ input, output }: { input?: unknown; output?: unknown }): string[] =>
+  Object.entries({ input, output }).flatMap(([name, value]) =>
+    value === undefined ? [] : `${name}: ${JSON.stringify(value)}`,
+  );
+
+function stepEntry(step: StepDescription, steps: StepDescription[]): Entry {
+  const target = steps.find(({ key }) => key === step.replaces);
   const { label, status, kind, sends, key, endedAt, failure, errors, effects = [] } = step;
   return [
     step.startedAt,
-    `${label}: ${status}`,
+    `${label}: ${status}${CAUSES[step.cause ?? 'rollback']}${target ? ` (replaces ${target.label})` : ''}`,
     `key ${key}  ${kind}, ${count(sends, 'send')}${endedAt ? `, ended ${time(endedAt)}` : ''}`,
     ...errors.map(({ at, message }) => `error at ${time(at)}: ${message}`),
     ...(failure ? [`failed (${failure.code}): ${failure.message}`] : []),
+    ...valueLines(step),
     ...effects.map((output, index) => `effect ${index + 1} of ${effects.length}: ${JSON.stringify(output ?? null)}`),
   ];
 }
 
-function waitEntry({ kind, name, status, since, expiresAt, details, commands = [] }: WaitDescription): Entry {
+function attemptEntry({ path, status, startedAt, expiresAt, failure }: AttemptDescription): Entry {
+  const limit = status === 'running' && expiresAt ? ` until ${time(expiresAt)}` : '';
+  return [
+    startedAt,
+    `attempt ${path}: ${status}${limit}`,
+    ...(failure ? [`(${failure.code}): ${failure.message}`] : []),
+  ];
+}
+
+function lockLines({ workflowId, locks }: Description): string[] {
+  const who = (id: string | null): string => (id === workflowId ? 'this saga' : (id ?? 'nobody'));
+  const lines = locks.map(({ name, holder, waiting }) => {
+    return `${name}: held by ${who(holder)}${waiting.length > 0 ? `; waiting: ${waiting.map(who).join(', ')}` : ''}`;
+  });
+  return lines.length > 0 ? ['Locks', ...indent(lines), ''] : [];
+}
+
+function waitEntry({ kind, name, id, status, since, expiresAt, details, commands = [] }: WaitDescription): Entry {
   const state = status === 'open' ? `waiting${expiresAt ? ` until ${time(expiresAt)}` : ''}` : status;
   // Never shortened: a decision covers exactly these details.
   const shown = details === undefined ? [] : JSON.stringify(details, null, 2).split('\n');
-  return [since, `${kind} ${name}: ${state}`, ...shown, ...commands];
+  return [
+    since,
+    `${kind} ${stepLabel(name, id)}: ${kind === 'sleep' && status === 'expired' ? 'over' : state}`,
+    ...shown,
+    ...commands,
+  ];
 }
 
 const actionEntry = ({ action, target, by, why, at }: Description['actions'][number]): Entry => [
@@ -40,19 +78,21 @@ const actionEntry = ({ action, target, by, why, at }: Description['actions'][num
 export function timeline(saga: Description, uiUrl: string): string[] {
   const { phase, failure, endedAt } = saga;
   const entries: Entry[] = [
-    [saga.startedAt, 'saga started'],
-    ...saga.steps.map(stepEntry),
+    [saga.startedAt, 'saga started', ...valueLines({ input: saga.input })],
+    ...saga.attempts.map(attemptEntry),
+    ...saga.steps.map((step) => stepEntry(step, saga.steps)),
     ...saga.waits.map(waitEntry),
     ...saga.actions.map(actionEntry),
-    ...(endedAt ? [[endedAt, `saga ${phase}`] satisfies Entry] : []),
+    ...(endedAt ? [[endedAt, `saga ${phase}`, ...valueLines({ output: saga.output })] satisfies Entry] : []),
   ];
   entries.sort(([a], [b]) => Date.parse(a) - Date.parse(b));
   return [
-    `${saga.workflowId}: ${saga.status === 'attention' ? `attention (${phase})` : phase}`,
+    `${saga.workflowId}: ${saga.status === 'attention' ? `attention (${phase})` : phase}${saga.reversing ? ', being reversed' : ''}`,
     '',
     ...saga.attention.flatMap(attentionLines),
     ...(failure ? [`Cause of rollback (${failure.code}): ${failure.message}`, ''] : []),
     ...(saga.expired ? ['Retention has dropped its inputs, outputs and errors.', ''] : []),
+    ...lockLines(saga),
     'Timeline',
     ...indent(entries.flatMap(([at, headline, ...details]) => [`${time(at)}  ${headline}`, ...indent(details)])),
     ...(saga.host === 'caller' ? [] : ['', `Task queue:  ${saga.taskQueue}`, `Temporal UI: ${uiUrl}`]),

@@ -1,9 +1,9 @@
 import { userInfo } from 'node:os';
 import { Refused, Unavailable } from '../core/errors';
 import { checkKey, hasWorkflow } from '../core/identity';
-import { hasEnded } from '../core/outcome';
 import { printable } from '../core/text';
 import { changeSaga, readRecord, recordAction } from '../ledger/records';
+import { isUnfinished } from '../model/facts';
 import type { SagaRecord } from '../model/record';
 import type { Sql } from '../ledger/database';
 import type { SagaRow } from '../model/rows';
@@ -51,7 +51,7 @@ export async function act(
 export async function passOn({ db, sync }: ClientContext, id: string): Promise<void> {
   try {
     const { saga } = await readRecord(db, id);
-    if (!hasWorkflow(saga) || hasEnded(saga.status) || saga.leased || !(await sync.canEncodeFor(saga.queue))) return;
+    if (!hasWorkflow(saga) || !isUnfinished(saga) || saga.leased || !(await sync.canEncodeFor(saga.queue))) return;
     const workflow = await sync.check(id);
     if (!workflow.run) return;
     const found = await readRecord(db, id);

@@ -4,6 +4,7 @@ import type { Saga } from '../core/definitions';
 import { InvalidInput } from '../core/errors';
 import { checkKey, identify, isStepKey, sagaId } from '../core/identity';
 import type { Outcome } from '../core/outcome';
+import { type HeldLock, heldLocks } from '../ledger/locks';
 import { type LedgerOptions, openDatabase } from '../ledger/open';
 import { readSaga } from '../ledger/sagas';
 import { catchingUp } from '../reconciler/after-loss';
@@ -62,6 +63,8 @@ export interface Sagas {
   /** By workflow id, or by the key of any of its steps. */
   find(idOrStepKey: string): Promise<SagaHandle>;
   list(options?: ListOptions): Promise<Page>;
+  /** The locks that are held, longest first: in all scopes, or in these. */
+  locks(options?: { scopes?: string[] | undefined; limit?: number | undefined }): Promise<HeldLock[]>;
   /** Tells the engine whether a step in attention landed. */
   resolve(stepKey: string, resolution: Resolution): Promise<Acted>;
   /** Has a step or an undo in attention tried afresh, under a new key. */
@@ -121,6 +124,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Sagas> {
       return handleOf(context, id);
     },
     list: (filter = {}) => list(context, filter),
+    locks: ({ scopes, limit = 100 } = {}) => heldLocks(db, scopes, limit),
     resolve: (key, resolution) => resolve(context, key, resolution),
     retry: (key, author = {}) => retry(context, key, author),
     skip: (key, author = {}) => skip(context, key, author),

@@ -1,14 +1,15 @@
+import { isWithin } from '../core/attempts';
 import type { Attention } from '../core/attention';
 import { hasWorkflow } from '../core/identity';
 import { restore } from '../core/json';
 import type { Failure } from '../core/outcome';
-import { APPROVAL_PREFIX } from '../core/protocol';
+import { APPROVAL_PREFIX, SLEEP_PREFIX } from '../core/protocol';
 import { commandLine } from '../core/text';
-import type { SagaRecord, WaitRow } from '../model/record';
-import type { EffectKind, StepHead } from '../model/rows';
+import type { AttemptRow, LockRow, SagaRecord, WaitRow } from '../model/record';
+import type { EffectKind, StepHead, Terms } from '../model/rows';
 import { explain } from '../attention/explain';
 import { labelOf } from '../attention/remedies';
-import { undoneIn } from '../model/facts';
+import { standingIn, supersededIn, undoneIn } from '../model/facts';
 import { summarise, type Summary } from './summary';
 
 type StepStatus =
@@ -21,6 +22,9 @@ type StepStatus =
   | 'landed-late'
   | 'undone'
   | 'skipped'
+  /** A step that `replaces` it has landed. */
+  | 'superseded'
+  /** An operator closed it, to try afresh. */
   | 'replaced';
 
 export interface StepDescription {
@@ -28,7 +32,16 @@ export interface StepDescription {
   label: string;
   name: string;
   id: string;
+  /** The path of the attempt that it is in. */
+  attempt?: string | undefined;
   direction: 'do' | 'undo';
+  /** What the step declares for its undo. */
+  undo: Terms['undo'];
+  /** For an undo: the key of its effect, and what called for it. */
+  undoes?: string | undefined;
+  cause?: 'rollback' | 'attempt' | 'undo' | 'reverse' | 'late-effect' | undefined;
+  /** The key of the effect whose place it takes. */
+  replaces?: string | undefined;
   key: string;
   kind: EffectKind;
   status: StepStatus;
@@ -40,11 +53,26 @@ export interface StepDescription {
   errors: { at: string; message: string }[];
   /** The output of each effect, when there is more than one. */
   effects?: unknown[] | undefined;
+  /** These two only when asked for. */
+  input?: unknown;
+  output?: unknown;
+}
+
+export interface AttemptDescription {
+  /** Its name, after those of the attempts around it: `hotel/first-choice`. */
+  path: string;
+  /** `stopped` never ended by itself: something around it failed, or it lost a race. */
+  status: 'running' | 'succeeded' | 'undoing' | 'failed' | 'stopped';
+  startedAt: string;
+  expiresAt?: string | undefined;
+  endedAt?: string | undefined;
+  failure?: Failure | undefined;
 }
 
 export interface WaitDescription {
-  kind: 'approval' | 'event';
+  kind: 'approval' | 'event' | 'sleep';
   name: string;
+  id: string;
   status: WaitRow['state'];
   since: string;
   expiresAt?: string | undefined;
@@ -66,15 +94,24 @@ export interface Description extends Summary {
   attention: Attention[];
   steps: StepDescription[];
   waits: WaitDescription[];
+  attempts: AttemptDescription[];
+  /** Those that it holds or waits for. */
+  locks: LockRow[];
+  /** It has completed, and effects that a person asked to reverse still stand. */
+  reversing: boolean;
+  /** These two only when asked for. */
+  input?: unknown;
+  output?: unknown;
   actions: { action: string; target: string; by: string; why: string | null; at: string }[];
 }
 
 const iso = (ms: number): string => new Date(ms).toISOString();
 const isoIfSet = (ms: number | null | undefined): string | undefined => (ms ? iso(ms) : undefined);
 
-function statusOf(row: StepHead, undone: boolean): StepStatus {
+function statusOf(row: StepHead, undone: boolean, superseded: boolean): StepStatus {
   if (undone) return 'undone';
   if (row.skipped) return 'skipped';
+  if (superseded) return 'superseded';
   if (row.late) return 'landed-late';
   if (row.state !== 'open') return row.replaced ? 'replaced' : row.state;
   if (row.accepted) return 'pending';
@@ -84,7 +121,9 @@ function statusOf(row: StepHead, undone: boolean): StepStatus {
 
 function describeWait(wait: WaitRow, { saga }: SagaRecord, schema: string): WaitDescription {
   const status = wait.state === 'open' && saga.status !== 'running' ? 'expired' : wait.state;
-  const common = { status, since: iso(wait.openedAt), expiresAt: isoIfSet(wait.expiresAt) };
+  const common = { id: wait.callId, status, since: iso(wait.openedAt), expiresAt: isoIfSet(wait.expiresAt) };
+  if (wait.name.startsWith(SLEEP_PREFIX))
+    return { kind: 'sleep', name: wait.name.slice(SLEEP_PREFIX.length), ...common };
   if (!wait.name.startsWith(APPROVAL_PREFIX)) return { kind: 'event', name: wait.name, ...common };
   const name = wait.name.slice(APPROVAL_PREFIX.length);
   const command = (verb: string): string =>
@@ -93,9 +132,42 @@ function describeWait(wait: WaitRow, { saga }: SagaRecord, schema: string): Wait
   return { kind: 'approval', name, ...common, details: restore(wait.details), fingerprint: wait.match, commands };
 }
 
+const isCutOff = (path: string, { attempts }: SagaRecord): boolean =>
+  attempts.some((outer) => outer.failure && isWithin(path, outer.path));
+
+function describeAttempt(
+  { path, failure, ...times }: AttemptRow,
+  found: SagaRecord,
+  left: StepHead[],
+): AttemptDescription {
+  const isUndoing = left.some(({ terms }) => terms.attempt && isWithin(terms.attempt, path));
+  const isStopped = found.saga.status !== 'running' || isCutOff(path, found);
+  const unfailed = times.endedAt !== null ? 'succeeded' : isStopped ? 'stopped' : 'running';
+  return {
+    path,
+    status: failure ? (isUndoing ? 'undoing' : 'failed') : unfailed,
+    startedAt: iso(times.openedAt),
+    expiresAt: isoIfSet(times.expiresAt),
+    endedAt: isoIfSet(times.endedAt),
+    failure: failure ? { code: failure.code, message: failure.message } : undefined,
+  };
+}
+
+function causeOf(effect: StepHead, found: SagaRecord): StepDescription['cause'] {
+  if (effect.late) return 'late-effect';
+  if (found.reversed.includes(effect.key)) return 'reverse';
+  if (effect.terms.attempt && isCutOff(effect.terms.attempt, found)) return 'attempt';
+  return found.dropped.includes(effect.key) ? 'undo' : 'rollback';
+}
+
 export function describe(found: SagaRecord, schema: string): Description {
   const { saga, steps } = found;
-  const undone = undoneIn(steps);
+  const [undone, superseded] = [undoneIn(steps), supersededIn(steps)];
+  const byKey = new Map<string | null, StepHead>(steps.map((row) => [row.key, row]));
+  const left = [
+    ...steps.filter(({ state }) => state === 'open'),
+    ...standingIn(found).filter(({ terms }) => terms.undo === 'effect'),
+  ];
   return {
     ...summarise(saga, saga.createdAt),
     taskQueue: saga.queue,
@@ -108,10 +180,15 @@ export function describe(found: SagaRecord, schema: string): Description {
       label: labelOf(row),
       name: row.name,
       id: row.callId,
+      attempt: (byKey.get(row.undoes) ?? row).terms.attempt,
       direction: row.undoes ? 'undo' : 'do',
+      undo: row.terms.undo,
+      undoes: row.undoes ?? undefined,
+      cause: row.undoes ? causeOf(byKey.get(row.undoes) ?? row, found) : undefined,
+      replaces: row.terms.replaces,
       key: row.key,
       kind: row.terms.kind,
-      status: statusOf(row, undone.has(row.key)),
+      status: statusOf(row, undone.has(row.key), superseded.has(row.key)),
       sends: row.sends,
       startedAt: iso(row.claimedAt),
       endedAt: isoIfSet(row.endedAt),
@@ -120,6 +197,9 @@ export function describe(found: SagaRecord, schema: string): Description {
       effects: row.effects?.map(({ output }) => restore(output)),
     })),
     waits: found.waits.map((wait) => describeWait(wait, found, schema)),
+    attempts: found.attempts.map((attempt) => describeAttempt(attempt, found, left)),
+    locks: found.locks,
+    reversing: saga.reversing,
     actions: found.actions.map((action) => ({ ...action, at: iso(action.at) })),
   };
 }

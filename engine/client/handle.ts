@@ -11,7 +11,9 @@ import { move } from './move';
 import { answerApproval, send, type Shown } from './messages';
 import { awaitResult, type Decided, type ResultOptions } from './result';
 import { resume, type Resumption } from './resume';
+import { type Reversal, reverse, type Reversed } from './reverse';
 import { stop, type Stopped } from './stop';
+import { type DescribeOptions, withValues } from './values';
 
 export interface SagaHandle<Output = unknown> {
   readonly workflowId: string;
@@ -20,13 +22,15 @@ export interface SagaHandle<Output = unknown> {
   /** Waits for the ending, and for as long as the saga is in attention. */
   result(options?: ResultOptions & { until?: 'ended' | undefined }): Promise<Outcome<Output>>;
   result(options: ResultOptions): Promise<Decided<Output>>;
-  describe(): Promise<Description>;
+  describe(options?: DescribeOptions): Promise<Description>;
   /** The input that it was started with, until retention drops it. */
   input(): Promise<unknown>;
   /** Has the saga rolled back. Throws `Refused` if it has completed, or an irreversible step has landed. */
   cancel(author?: Author): Promise<Stopped>;
   /** As `cancel`, recorded as an operator's decision on a saga in attention. */
   undo(author?: Author): Promise<Stopped>;
+  /** Has the declared undos of a completed saga run, once: of one call, or of all. It stays `completed`. */
+  reverse(options?: Reversal): Promise<Reversed>;
   /** Carries on with a saga whose workflow was terminated or cannot go on. */
   resume(options?: Resumption): Promise<Acted>;
   /** Has another task queue's workers carry on with a saga whose own queue nobody polls. */
@@ -56,10 +60,12 @@ export function handleOf<Output>(
     uiUrl: `${ui}/namespaces/${encodeURIComponent(namespace)}/workflows/${encodeURIComponent(id)}`,
     result: async (options = {}) =>
       (await awaitResult(context, id, (await started?.()) ?? false, options)) as Outcome<Output>,
-    describe: async () => describe(await readRecord(context.db, id), context.db.schema),
+    describe: async (options = {}) =>
+      withValues(context.db, describe(await readRecord(context.db, id), context.db.schema), options),
     input: () => readInput(context.db, id),
     cancel: (author = {}) => stop(context, id, 'cancel', author),
     undo: (author = {}) => stop(context, id, 'undo', author),
+    reverse: (options = {}) => reverse(context, id, options),
     resume: (author = {}) => resume(context, id, author),
     move: (taskQueue, author = {}) => move(context, id, taskQueue, author),
     acknowledge: (author = {}) => acknowledge(context, id, author),

@@ -51,14 +51,14 @@ export async function start(
   }: { admitted?: Admitted; isPatient?: boolean } = {},
 ): Promise<Started> {
   const { db, sync, taskQueue: queue } = context;
-  const { identity, fixedInput } = admitted;
+  const { identity, fixedInput, locks } = admitted;
   // Copied, so that the workflow gets what the ledger has even if the caller changes its object meanwhile.
   const input = restore(store(given, 'The input'));
   const sql = tx ? db.on(tx) : db;
   // On every start, because the queue's workers may have been given a codec since the last.
   if (context.checked.has(saga)) await sync.requireConverter(queue, sql);
   else await checkOnce(context, saga, sql);
-  const record = () => startSaga(sql, { identity, queue, input, fixedInput, started: false });
+  const record = () => startSaga(sql, { identity, queue, input, fixedInput, locks, started: false });
   const { saga: row, created } = await record();
   const started = { id: row.id, replayed: !created };
 

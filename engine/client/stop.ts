@@ -40,7 +40,7 @@ export async function stop(
   const acted = await act(context, id, { ...author, action, target: '' }, async (sql, found) => {
     const { saga } = found;
     if (saga.status === 'completed')
-      throw new Refused(`${id} has completed. To reverse it, start a saga that does so.`);
+      throw new Refused(`${id} has completed. To undo its effects, run: stepkey reverse ${id}`);
     if (isOnce(saga)) return giveUp(sql, found, reason);
     requireWorkflow(saga);
     const { irreversible, unsettled } = await fenceSaga(sql, id, reason);

@@ -1,6 +1,6 @@
 // The shapes of a user's definitions that both the sandbox and the outside need to know.
 import type { output, ZodType } from 'zod';
-import { checkName, type Identity, identify } from './identity';
+import { checkLocks, checkName, type Identity, identify } from './identity';
 import type { Duration } from './duration';
 import { InvalidInput } from './errors';
 import { revive, snapshot, unfix } from './fixed';
@@ -24,6 +24,8 @@ export interface SagaDefinition<Input extends ZodType = ZodType, Output = unknow
   deadline?: Duration;
   /** `sagas.run` may execute the body in its caller, and turns to Temporal only if the saga has to wait. */
   direct?: boolean;
+  /** Sagas of one scope that name the same lock run one at a time, in order of arrival. */
+  locks?(input: output<Input>): string[];
 }
 
 /** The Temporal workflow function, with its definition attached for clients. */
@@ -39,6 +41,7 @@ export interface Admitted {
   parsed: unknown;
   /** What the schema made of the input, if it changed anything. */
   fixedInput: Stored;
+  locks: string[] | undefined;
 }
 
 /** Checks a saga's input and derives its identity, alike in a client and in the workflow. */
@@ -52,6 +55,7 @@ export function admit(saga: SagaDefinition, given: unknown, scope: unknown): Adm
     identity: identify(saga.name, saga.key(parsed), scope),
     parsed,
     fixedInput: isAsGiven ? null : JSON.stringify(taken),
+    locks: saga.locks && checkLocks(saga.locks(parsed), saga.name),
   };
 }
 

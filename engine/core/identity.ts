@@ -41,6 +41,15 @@ export function checkKey(key: unknown, what: string): string {
   return key;
 }
 
+const MAX_LOCKS = 100;
+
+/** Nothing, if there are none. */
+export function checkLocks(names: unknown, whose: string): string[] | undefined {
+  if (!Array.isArray(names) || names.length > MAX_LOCKS)
+    throw new InvalidInput(`Give the locks of ${whose} as an array of at most ${MAX_LOCKS} names.`);
+  return names.length > 0 ? [...new Set(names.map((name) => checkKey(name, `A lock of ${whose}`)))] : undefined;
+}
+
 export function identify(name: string, key: unknown, scope: unknown): Identity {
   return {
     scope: scope === undefined ? '' : checkKey(scope, 'The scope'),

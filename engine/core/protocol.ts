@@ -14,8 +14,10 @@ export type StepRequest =
    * `room` is how many bytes of output the history can take; `at` is the history event the call was made at. `raced`
    * says that only a race awaits the call, so it may have to be undone.
    */
-  | { do: 'run'; callId: string; input?: unknown; room: number; at: number; raced?: true }
-  | { do: 'settle' | 'undo'; key: string };
+  | { do: 'run'; callId: string; input?: unknown; room: number; at: number; raced?: true; attempt?: string }
+  | { do: 'settle'; key: string }
+  /** `asked` is the call, if the body itself asks for its undo. */
+  | { do: 'undo'; key: string; asked?: CallRef };
 
 export type StepReply =
   /** `recorded` is the key of the row that the answer came from. A read has none. */
@@ -32,6 +34,9 @@ export type StepReply =
   | { is: 'oversize'; bytes: number }
   | { is: 'failed'; key: string; failure: Failure; recorded?: string | undefined }
   | { is: 'fenced' }
+  | CutOff
+  /** The body asked for an undo that the step does not have. */
+  | { is: 'refused'; message: string }
   | { is: 'done'; recorded?: string | undefined; skipped?: true | undefined };
 
 /** The type of the activity failure that carries a `failed` reply, so that the UI shows the step as failed. */
@@ -70,6 +75,23 @@ interface Fenced {
   is: 'fenced';
 }
 
+/** An attempt around the request has failed. The saga itself goes on. */
+interface CutOff {
+  is: 'cut off';
+}
+
+/** Why an attempt failed. `step` and `key` are those of a failed step. */
+export interface AttemptFailure extends Failure {
+  step?: string;
+  key?: string;
+}
+
+/** With it, an irreversible step does not refuse a failure: it raises attention, and the reply waits for a person. */
+export interface Insistence {
+  failedKey?: string | undefined;
+  at?: number | undefined;
+}
+
 /** Nothing changed: these rows must be settled first. */
 interface Unsettled {
   is: 'unsettled';
@@ -102,6 +124,9 @@ export type WaitReply =
 /** An approval is a wait for a message under this name. */
 export const APPROVAL_PREFIX = 'approval:';
 
+/** A sleep is a wait under this name, which no message can have. */
+export const SLEEP_PREFIX = 'sleep:';
+
 export interface Decision {
   approved: boolean;
   by: string;
@@ -113,7 +138,12 @@ export interface Decision {
 export interface Bookkeeping {
   'stepkey.begin': {
     /** `admitted` is the identity that the input gives, or why it gives none. */
-    request: { input?: unknown; admitted: Identity | string; fixedInput?: Stored | undefined };
+    request: {
+      input?: unknown;
+      admitted: Identity | string;
+      fixedInput?: Stored | undefined;
+      locks?: string[] | undefined;
+    };
     reply:
       | {
           is: 'begun';
@@ -125,6 +155,8 @@ export interface Bookkeeping {
           ledger?: string;
           since?: number;
           fixedInput?: Stored;
+          /** It has locks to wait for. */
+          waits?: true | undefined;
         }
       | { is: 'refused'; type: string; message: string };
   };
@@ -144,14 +176,28 @@ export interface Bookkeeping {
   };
   'stepkey.drop': { request: { calls: CallRef[] }; reply: { is: 'done' } | Fenced };
   'stepkey.fence': {
-    /** With `insist`, an irreversible step does not refuse: it raises attention, and the reply waits for a person. */
-    request: { failure: Failure; insist?: { failedKey?: string; at?: number } | undefined };
+    request: { failure: Failure; insist?: Insistence | undefined };
     reply: Fenced | Unsettled | { is: 'refused' };
   };
   'stepkey.rollback': {
     request: object;
-    reply: Ended | Unsettled | { is: 'standing'; rows: RowRef[]; failure: Failure };
+    reply:
+      Ended | Unsettled | { is: 'standing'; rows: RowRef[]; failure: Failure } | { is: 'reversing'; rows: RowRef[] };
   };
+  'stepkey.attempt': {
+    /** Opens it, or asks how it stands. With `ends`, proposes its ending: `failure`, or else success. */
+    request: { path: string; timeoutMs: number | null; ends?: true; failure?: AttemptFailure; insist?: Insistence };
+    reply:
+      | { is: 'open'; remainingMs: number | null; expiresAt: number | null }
+      | { is: 'succeeded' }
+      /** It is over once neither list has a row. */
+      | { is: 'aborted'; failure: AttemptFailure; unsettled: RowRef[]; standing: RowRef[] }
+      | Unsettled
+      | { is: 'refused' }
+      | CutOff
+      | Fenced;
+  };
+  'stepkey.lock': { request: object; reply: { is: 'done' } | Fenced };
   'stepkey.wait': { request: WaitRequest; reply: WaitReply };
   'stepkey.withdraw': { request: WithdrawRequest; reply: { is: 'done'; gaveBack: boolean } };
 }

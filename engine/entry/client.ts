@@ -17,4 +17,6 @@ export type { Check } from '../client/doctor';
 export type { SagaHandle } from '../client/handle';
 export type { ListOptions, Page } from '../client/list';
 export type { Decided, ResultOptions } from '../client/result';
+export type { Reversal, Reversed } from '../client/reverse';
+export type { DescribeOptions } from '../client/values';
 export type { RunOptions } from '../client/run';

@@ -3,4 +3,6 @@ export { Abort, type Outcome, StepFailed } from '../core/outcome';
 export type { Decision } from '../core/protocol';
 export { proxySteps } from '../saga/proxy';
 export { defineSaga } from '../workflow/define';
-export { approval, waitFor } from '../saga/waits';
+export { attempt } from '../saga/attempt';
+export { undo } from '../saga/undo';
+export { approval, sleep, waitFor } from '../saga/waits';

@@ -22,6 +22,7 @@ export async function detachClone(db: Database, of: string, name?: string): Prom
   await db.slowly(`
     LOCK TABLE :schema.sagas IN EXCLUSIVE MODE;
     DELETE FROM :schema.sagas WHERE queue = '${NOTICE_PREFIX}';
+    DELETE FROM :schema.locks;
     UPDATE :schema.sagas SET origin = '${checkLedgerId(of)}', due_at = NULL, flagged_at = NULL WHERE origin IS NULL;
     UPDATE :schema.sagas SET origin = NULL, due_at = clock_timestamp() WHERE origin = '${id}';
     SELECT :schema.reflag(id) FROM :schema.sagas WHERE origin IS NULL;

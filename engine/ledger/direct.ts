@@ -14,7 +14,8 @@ const LEASE_MS = 10_000;
 export interface Advance {
   id: string;
   owner: string;
-  start?: (Identity & { queue: string; fingerprint: string; input: Stored; fixedInput: Stored }) | undefined;
+  start?:
+    (Identity & { queue: string; fingerprint: string; input: Stored; fixedInput: Stored; locks: string[] }) | undefined;
   reads: string;
   /** A row as it has landed, at the version that it had before. */
   record?: { next: StepRow } | undefined;
@@ -42,7 +43,16 @@ export async function advance(
     id,
     owner,
     LEASE_MS,
-    start && [start.scope, start.name, start.key, start.queue, start.fingerprint, start.input, start.fixedInput],
+    start && [
+      start.scope,
+      start.name,
+      start.key,
+      start.queue,
+      start.fingerprint,
+      start.input,
+      start.fixedInput,
+      ...start.locks,
+    ],
     reads || null,
     row && [row.key, row.version, row.output, row.fixedOutput, progressOf(row)],
     claim && [

@@ -71,13 +71,14 @@ export async function putSaga(
     fingerprint: string;
     input: Stored;
     fixedInput: Stored;
+    locks: string[] | undefined;
     createdAt: number;
   },
 ): Promise<void> {
   await sql.rows(
     `INSERT INTO :schema.sagas AS s
-       (id, scope, name, key, queue, fingerprint, input, fixed_input, created_at, started, checked, due_at)
-     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, true, -1, clock_timestamp())
+       (id, scope, name, key, queue, fingerprint, input, fixed_input, created_at, started, checked, due_at, locks)
+     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, true, -1, clock_timestamp(), $10)
      ON CONFLICT (id) DO UPDATE
      SET (queue, fingerprint, input, fixed_input, created_at, started, checked, due_at) =
          ($5, $6, $7, $8, $9, true, -1, clock_timestamp())
@@ -92,6 +93,7 @@ export async function putSaga(
       saga.input,
       saga.fixedInput,
       new Date(saga.createdAt),
+      saga.locks,
     ],
   );
 }

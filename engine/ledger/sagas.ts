@@ -31,15 +31,23 @@ interface Start {
 
 export async function startSaga(
   sql: Sql,
-  start: { identity: Identity; queue: string; input: unknown; fixedInput?: Stored; started: boolean; runId?: string },
+  start: {
+    identity: Identity;
+    queue: string;
+    input: unknown;
+    fixedInput?: Stored;
+    locks?: string[] | undefined;
+    started: boolean;
+    runId?: string;
+  },
 ): Promise<Start> {
-  const { identity, queue, input, fixedInput, started, runId } = start;
+  const { identity, queue, input, fixedInput, locks, started, runId } = start;
   const [id, stored, print] = [sagaId(identity), store(input, 'The input'), fingerprint(input)];
   const found = await onSaga<Start & { input: Stored }>(
     sql,
     'start_saga',
     id,
-    ...[identity.scope, identity.name, identity.key, queue, print, stored, started, fixedInput, runId],
+    ...[identity.scope, identity.name, identity.key, queue, print, stored, started, fixedInput, runId, locks],
   );
   if (found.saga.fingerprint !== print) {
     throw new InputMismatch(id, found.saga.expired ? [] : differingFields(restore(found.input), input));
@@ -79,6 +87,10 @@ export const fenceSaga = (sql: Sql, id: string, failure: Failure) =>
 export const rollBackSaga = (sql: Sql, id: string) =>
   onSaga<Transition<'unsettled' | 'standing'>>(sql, 'roll_back_saga', id);
 
+/** False if all of these were asked for before. */
+export const reverseSaga = (sql: Sql, id: string, keys: string[]): Promise<boolean> =>
+  onSaga(sql, 'reverse_saga', id, keys);
+
 /** Sets or clears the saga's own attention, if its status and attention are still as `seen`. */
 export const flagSaga = (
   sql: Sql,
@@ -94,7 +106,11 @@ export const outcomeOf = ({ failure, output }: SagaEnding): Outcome =>
 
 /** Takes back a start that was refused before anything ran. */
 export async function withdrawSaga(sql: Sql, id: string): Promise<void> {
-  await sql.rows('DELETE FROM :schema.sagas WHERE id = $1 AND NOT started', [id]);
+  await sql.rows(
+    `WITH gone AS (DELETE FROM :schema.sagas WHERE id = $1 AND NOT started RETURNING id)
+     SELECT :schema.release_locks(id) FROM gone`,
+    [id],
+  );
 }
 
 /** These two run under the saga's lock. */

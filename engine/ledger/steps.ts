@@ -9,8 +9,19 @@ type RawView = Omit<StepView, 'row' | 'latest'> & { step?: StepRow };
 export type Draft = Omit<StepRow, 'claimedAt' | 'version' | 'attention' | 'output' | 'fixedOutput'>;
 
 function toView(answer: RawView, elapsed: () => number, written: StepRow): StepView {
-  const { now, status, stopping, scope, expired, once, step } = answer;
-  return { now, status, stopping, scope, expired, once, row: step ?? written, latest: () => now + elapsed() };
+  const { now, status, stopping, cutOff, ahead, scope, expired, once, step } = answer;
+  return {
+    now,
+    status,
+    stopping,
+    cutOff,
+    ahead,
+    scope,
+    expired,
+    once,
+    row: step ?? written,
+    latest: () => now + elapsed(),
+  };
 }
 
 /** These have columns of their own. The rest of a row is its progress. */
@@ -42,8 +53,11 @@ export function progressOf(row: Draft): string {
   return JSON.stringify(progress);
 }
 
+/** The saga to record for a step outside any saga. */
+export type Once = Identity & { locks?: string[] | undefined };
+
 /** Creates the row, or answers the one that exists. Nothing, if the saga allows no new send. */
-export async function claimStep(sql: Sql, draft: Draft, once?: Identity): Promise<StepView | undefined> {
+export async function claimStep(sql: Sql, draft: Draft, once?: Once): Promise<StepView | 'locked' | undefined> {
   const { result, elapsed } = await sql.call<RawView | null>('claim_step', [
     draft.sagaId,
     draft.key,
@@ -56,9 +70,10 @@ export async function claimStep(sql: Sql, draft: Draft, once?: Identity): Promis
     draft.input,
     draft.state,
     progressOf(draft),
-    once ? [once.scope, once.name, once.key] : null,
+    once ? [once.scope, once.name, once.key, ...(once.locks ?? [])] : null,
     draft.fixedInput,
   ]);
+  if (result?.ahead) return 'locked';
   return result ? claimedView(draft, result, elapsed) : undefined;
 }
 
@@ -90,4 +105,13 @@ export async function writeStep(sql: Sql, seen: StepRow, next: StepRow): Promise
 export async function readStep(sql: Sql, key: string): Promise<StepView | undefined> {
   const { result, elapsed } = await sql.call<(RawView & { step: StepRow }) | null>('read_step', [key]);
   return result ? toView(result, elapsed, result.step) : undefined;
+}
+
+/** A saga's rows with their values. */
+export async function readSteps(sql: Sql, sagaId: string): Promise<StepRow[]> {
+  const keys = await sql.rows<{ key: string }>('SELECT key FROM :schema.steps WHERE saga_id = $1 ORDER BY position', [
+    sagaId,
+  ]);
+  const views = await Promise.all(keys.map(({ key }) => readStep(sql, key)));
+  return views.flatMap((view) => view?.row ?? []);
 }

@@ -8,8 +8,9 @@ import type { Bookkeeping, StepReply, StepRequest } from '../core/protocol';
 import type { SagaEnding } from '../model/rows';
 import { Ownership } from '../runner/ownership';
 import type { Runner } from '../runner/runner';
-import { Again } from '../runner/saga/handler';
-import { replyTo } from '../runner/saga/step-handler';
+import { Again, type Asker } from '../runner/saga/handler';
+import { bookkeeping } from '../runner/saga/bookkeeping';
+import { decideUndo, replyTo } from '../runner/saga/step-handler';
 import { execute } from '../saga/execute';
 import { foreign, laterConsole } from './globals';
 import { LocalHost } from './host';
@@ -17,6 +18,7 @@ import { LocalHost } from './host';
 /** A step that takes longer goes on, and is recorded, but its saga no longer depends on this process. */
 const PROMPT_MS = 5000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const PROMPT_REPLIES = ['done', 'open', 'succeeded', 'aborted'];
 const BEGUN = { is: 'begun', status: 'running', ageMs: 0, stop: null, searchable: false } as const;
 
 /** A race needs its winner recorded and its losers undone, and a timer must outlive this process. */
@@ -46,6 +48,7 @@ export class DirectRun {
   private readonly watchdog = setTimeout(() => this.stop(), PROMPT_MS);
   private readonly calls = new Set<Promise<unknown>>();
   private finish!: (saga: Promise<SagaEnding | undefined>) => void;
+  private readonly queue: string;
   private isStopped = false;
 
   constructor(
@@ -55,6 +58,7 @@ export class DirectRun {
   ) {
     const id = sagaId(admitted.identity);
     const stop = (): void => this.stop();
+    this.queue = queue;
     this.over = new Promise((resolve) => (this.finish = resolve));
     this.ownership = new Ownership(runner.db, { id, ...admitted, queue, input });
     this.host = new LocalHost({
@@ -68,7 +72,9 @@ export class DirectRun {
       onIdle: stop,
     });
     // A bug is left for the workflow to meet again, where a person is told of it.
-    this.host.enter(() => void execute(this.host.run, saga, admitted, BEGUN).catch(stop));
+    this.host.enter(
+      () => void execute(this.host.run, saga, admitted, admitted.locks ? { ...BEGUN, waits: true } : BEGUN).catch(stop),
+    );
   }
 
   /** Ends the body's stay here. Sends in flight go on, and are recorded. */
@@ -93,9 +99,12 @@ export class DirectRun {
     await Promise.allSettled(this.calls);
   }
 
-  private async serve(type: string, request: object, together: number): Promise<StepReply | undefined> {
+  private async serve(type: string, request: object, together: number): Promise<object | undefined> {
     this.watchdog.refresh();
-    if ((request as StepRequest).do === 'run') return this.call(type, request as never, together);
+    const step = request as StepRequest;
+    if (step.do === 'run') return this.call(type, step, together);
+    if (step.do === 'undo') return this.decide(() => this.undo(step));
+    if (type === 'stepkey.attempt' || type === 'stepkey.lock') return this.decide(() => this.askLedger(type, request));
     if (type === 'stepkey.complete') {
       const { used, output } = request as Bookkeeping[typeof type]['request'];
       this.stop(await this.ownership.complete(used, store(output, 'The output')));
@@ -105,20 +114,51 @@ export class DirectRun {
     return undefined;
   }
 
+  /**
+   * Makes a request that has a commit of its own. Should a workflow take over just after the check, no harm is done:
+   * the first decision stands for every run.
+   */
+  private async decide(serve: () => Promise<{ is: string } | Again>): Promise<object | undefined> {
+    const turn = this.ownership.renew().then((isOwned) => (isOwned && !this.isStopped ? serve() : undefined));
+    this.calls.add(turn);
+    const reply = await turn.finally(() => this.calls.delete(turn));
+    return !reply || reply instanceof Again || !PROMPT_REPLIES.includes(reply.is) ? void this.stop() : reply;
+  }
+
+  /** With no `insist`, because attention is the workflow's to raise. */
+  private askLedger(type: 'stepkey.attempt' | 'stepkey.lock', request: object): Promise<{ is: string } | Again> {
+    const handlers = bookkeeping({ db: this.runner.db, taskQueue: this.queue, searchable: () => false, flagged() {} });
+    return handlers[type]({ ...request, insist: undefined } as never, { sagaId: this.host.sagaId } as Asker);
+  }
+
+  private async undo(request: Extract<StepRequest, { do: 'undo' }>): Promise<StepReply | Again> {
+    const { runner, host } = this;
+    return (await decideUndo(runner, request, host.sagaId)) ?? replyTo(await runner.undo(request.key), 0);
+  }
+
   private async call(
     name: string,
     request: Extract<StepRequest, { do: 'run' }>,
     together: number,
   ): Promise<StepReply | undefined> {
     const { runner, ownership, calls } = this;
-    const { callId, input, room } = request;
-    const isRead = runner.steps.get(name)?.forward.kind === 'read';
+    const { callId, input, attempt, room } = request;
+    const step = runner.steps.get(name);
+    const isRead = step?.forward.kind === 'read';
     const isAlone = together === 1 && calls.size === 0;
     const take = async () => {
-      // A record can share the commit of one claim. Several claims, or a read, must each come after it.
-      if ((isRead || !isAlone) && !(await ownership.flush())) return undefined;
+      // A record can share the commit of one claim. Several claims must each come after it, and so must whatever reads.
+      if ((isRead || !isAlone || step?.replaces) && !(await ownership.flush())) return undefined;
       const direct = ownership.forCall(() => calls.size === 1 && !this.isStopped);
-      return runner.run({ sagaId: this.host.sagaId, name, callId, input, direct, isGivenUp: () => this.isStopped });
+      return runner.run({
+        sagaId: this.host.sagaId,
+        name,
+        callId,
+        input,
+        attempt,
+        direct,
+        isGivenUp: () => this.isStopped,
+      });
     };
     const turn = take();
     calls.add(turn);

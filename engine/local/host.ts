@@ -3,6 +3,7 @@
 // body has nothing left to do.
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { stepKey } from '../core/identity';
+import type { Attempt } from '../saga/attempt';
 import type { Display, SagaHost } from '../saga/host';
 import { NativePromise } from '../saga/promises';
 import { Run, setCurrentRun } from '../saga/run';
@@ -29,7 +30,7 @@ export interface Surroundings {
 const NO_DISPLAY: Display = { setStatus() {}, setAttention() {}, setRow() {} };
 const { setImmediate } = globalThis;
 /** Whose code is running. It is on only during a moment, since it slows every promise in the process. */
-const author = new AsyncLocalStorage<LocalHost>();
+const author = new AsyncLocalStorage<{ host: LocalHost; attempt?: Attempt }>();
 
 export class LocalHost implements SagaHost {
   readonly sagaId: string;
@@ -63,7 +64,7 @@ export class LocalHost implements SagaHost {
       setListener(this.around);
       this.restoreGlobals.push(replaceGlobals(this.globals));
       this.restoreGlobals.push(catchRejections(this.onUnhandled));
-      author.run(this, () => (action(), this.whenQuiet()));
+      author.run({ host: this }, () => (action(), this.whenQuiet()));
     });
     setImmediate(() => this.leave());
   }
@@ -110,7 +111,7 @@ export class LocalHost implements SagaHost {
 
   ask<Reply>(type: string, request: object): Promise<Reply> {
     // Bodies that share a promise, such as a limiter's, wake each other. The other's call must not become this saga's.
-    if (author.getStore() !== this) this.around.onForeign('a promise that it shares with another saga');
+    if (author.getStore()?.host !== this) this.around.onForeign('a promise that it shares with another saga');
     return new NativePromise((resolve) => this.asked.push({ type, request, resolve }));
   }
 
@@ -146,6 +147,9 @@ export class LocalHost implements SagaHost {
     }
     return body();
   }
+
+  enterAttempt = <T>(attempt: Attempt, body: () => T): T => author.run({ host: this, attempt }, body);
+  currentAttempt = (): Attempt | undefined => author.getStore()?.attempt;
 
   // There is no history here to replay or to outgrow, and there are no scopes to cancel.
   hasFlag = (): boolean => true;

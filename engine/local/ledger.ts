@@ -4,7 +4,7 @@ import type { Attention } from '../core/attention';
 import type { StepSignature } from '../core/definitions';
 import { type Duration, toMs } from '../core/duration';
 import { InvalidInput } from '../core/errors';
-import { identify, ONCE_PREFIX, sagaId } from '../core/identity';
+import { checkLocks, identify, ONCE_PREFIX, sagaId } from '../core/identity';
 import { messageOf } from '../core/text';
 import { Database } from '../ledger/database';
 import { type LedgerOptions, prepare } from '../ledger/open';
@@ -31,6 +31,8 @@ export interface OnceOptions {
    * always seen through. Default: 1 minute.
    */
   wait?: Duration | undefined;
+  /** Sagas and steps of this scope that name the same lock run one at a time. Waiting for one counts towards `wait`. */
+  locks?: string[] | undefined;
   /** Once it aborts, this call makes no new send, and throws its reason if the step is unfinished. */
   signal?: AbortSignal | undefined;
 }
@@ -98,9 +100,11 @@ export async function openLedger(options: OpenLedgerOptions = {}): Promise<Ledge
   return {
     async once(definition, input, callOptions) {
       if (closed) throw new InvalidInput('This ledger is closed. Open another.');
-      const { key, scope, wait = '1m', signal } = callOptions ?? {};
+      const { key, scope, locks = [], wait = '1m', signal } = callOptions ?? {};
       const step = adopt(definition);
-      const identity = identify(ONCE_PREFIX + step.name, key, scope);
+      const identity = Object.assign(identify(ONCE_PREFIX + step.name, key, scope), {
+        locks: checkLocks(locks, step.name),
+      });
       const call = once(runner, step, input, identity, { waitMs: toMs(wait, 'wait'), signal });
       calls.add(call);
       return call.finally(() => calls.delete(call)) as Promise<{ output: never; replayed: boolean }>;

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { InputMismatch, InvalidInput, Refused, ResultExpired } from '../core/errors';
-import { type Identity, sagaId } from '../core/identity';
+import { sagaId } from '../core/identity';
 import { StepFailed } from '../core/outcome';
 import type { Tried } from '../core/protocol';
+import type { Once } from '../ledger/steps';
 import type { Runner } from '../runner/runner';
 import type { CompiledStep } from '../runner/compile';
 import { InDoubt, InProgress } from './errors';
@@ -15,7 +16,7 @@ export async function once(
   runner: Runner,
   step: CompiledStep,
   input: unknown,
-  identity: Identity,
+  identity: Once,
   { waitMs, signal }: { waitMs: number; signal: AbortSignal | undefined },
 ): Promise<{ output: unknown; replayed: boolean }> {
   const id = sagaId(identity);

@@ -3,7 +3,7 @@ import type { EffectKind, Terms } from './rows';
 export type UserCode = (argument: unknown, context: object) => unknown;
 
 /** One direction of a step, with every default filled in. */
-export interface Code<Kind = EffectKind> extends Required<Omit<Terms, 'kind' | 'undo'>> {
+export interface Code<Kind = EffectKind> extends Required<Omit<Terms, 'kind' | 'undo' | 'attempt' | 'replaces'>> {
   kind: Kind;
   run: UserCode;
   lookup: UserCode | undefined;

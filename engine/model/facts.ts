@@ -1,7 +1,8 @@
 // The facts about a row that more than one part of the engine goes by. Where SQL must know one too, it has a function
 // of the same name, and a property test holds the two equal.
+import { hasEnded } from '../core/outcome';
 import type { SagaRecord } from './record';
-import type { StepHead } from './rows';
+import type { SagaRow, StepHead } from './rows';
 
 /** The receiver has its effect, whether or not the body was told so. */
 export const hasEffect = (row: Pick<StepHead, 'state' | 'late'>): boolean => row.state === 'landed' || !!row.late;
@@ -13,11 +14,23 @@ export const isOurEffect = (row: StepHead): boolean => !row.undoes && hasEffect(
 export const undoneIn = (steps: StepHead[]): Set<string | null> =>
   new Set(steps.filter((row) => row.undoes && row.state === 'landed').map((row) => row.undoes));
 
-/** An effect stands while neither an undo nor a person has dealt with it. */
-export function standingIn({ steps }: Pick<SagaRecord, 'steps'>): StepHead[] {
-  const undone = undoneIn(steps);
-  return steps.filter((row) => isOurEffect(row) && !undone.has(row.key));
+/** By the key of each effect that needs no undo any more, the row that has taken its place. */
+export function supersededIn(steps: StepHead[]): Map<string | null | undefined, StepHead> {
+  const replacers = new Map<string | null | undefined, StepHead>();
+  for (const row of steps) if (row.terms.replaces && hasEffect(row)) replacers.set(row.terms.replaces, row);
+  // An undo that began before the replacer turned up late is seen through.
+  for (const { undoes } of steps) replacers.delete(undoes);
+  return replacers;
 }
+
+/** An effect stands while no undo, person or step that replaces it has dealt with it. */
+export function standingIn({ steps }: Pick<SagaRecord, 'steps'>): StepHead[] {
+  const [undone, superseded] = [undoneIn(steps), supersededIn(steps)];
+  return steps.filter((row) => isOurEffect(row) && !undone.has(row.key) && !superseded.has(row.key));
+}
+
+/** A workflow has work left on it. */
+export const isUnfinished = ({ status, reversing }: SagaRow): boolean => !hasEnded(status) || reversing;
 
 /** The reconciler must still look at it when it is settled. */
 export const needsCare = (row: StepHead): boolean =>

@@ -1,5 +1,5 @@
 import type { Stored } from '../core/json';
-import type { Wake } from '../core/protocol';
+import type { AttemptFailure, Wake } from '../core/protocol';
 import type { SagaRow, StepHead } from './rows';
 
 export interface WaitRow {
@@ -11,6 +11,22 @@ export interface WaitRow {
   state: 'open' | 'answered' | 'expired' | 'withdrawn' | 'cancelled';
   openedAt: number;
   expiresAt: number | null;
+}
+
+export interface AttemptRow {
+  path: string;
+  openedAt: number;
+  expiresAt: number | null;
+  endedAt: number | null;
+  failure: AttemptFailure | null;
+}
+
+export interface LockRow {
+  name: string;
+  /** A saga's id. Nobody may hold it while the first in line waits for another of its locks. */
+  holder: string | null;
+  /** The first few, in order. */
+  waiting: string[];
 }
 
 export interface ActionRow {
@@ -29,6 +45,11 @@ export interface SagaRecord {
   waits: WaitRow[];
   inbox: Wake['inbox'];
   actions: ActionRow[];
-  /** How many of its calls have been given up, because they lost a race. */
-  drops: number;
+  attempts: AttemptRow[];
+  /** Those that it holds or waits for. */
+  locks: LockRow[];
+  /** The keys of the effects that a person has asked to reverse. */
+  reversed: string[];
+  /** The keys of the calls that have been given up, because they lost a race or the body undid them. */
+  dropped: string[];
 }

@@ -36,6 +36,9 @@ export interface SagaRow extends Identity {
   direct: boolean;
   /** That run is alive and going forward, so the saga needs no workflow yet. */
   leased: boolean;
+  locks: string[] | null;
+  /** It has completed, and effects that a person asked to reverse still stand. */
+  reversing: boolean;
 }
 
 /** All that its caller's answer is made from. */
@@ -53,6 +56,10 @@ export interface Terms {
   watchMs: number;
   /** For a reconciler that does not have the step. */
   attentionAfterMs?: number;
+  /** The path of the attempt that the call is in. */
+  attempt?: string | undefined;
+  /** The key of the effect whose place it takes. */
+  replaces?: string | undefined;
 }
 
 export interface Progress {
@@ -133,6 +140,10 @@ export interface StepView {
   status: SagaStatus;
   /** A stop has been asked for. While the saga runs, it is waiting on an irreversible step. */
   stopping: boolean;
+  /** An attempt around the call has failed. */
+  cutOff?: boolean | undefined;
+  /** A send was refused, because this many are ahead of the saga at its locks. */
+  ahead?: number | undefined;
   scope: string;
   expired: boolean;
   /** It is a step outside any saga. */

@@ -68,8 +68,8 @@ export class History {
     if ((await findSaga(db, run.id))?.started) return true;
 
     if (createdAt > (loss?.to ?? -Infinity)) await declareLoss(db, 'contradicted', createdAt);
-    const { identity, input, fixedInput = null } = begun;
-    const values = { input: store(input, 'The input'), fingerprint: fingerprint(input), fixedInput };
+    const { identity, input, fixedInput = null, locks } = begun;
+    const values = { input: store(input, 'The input'), fingerprint: fingerprint(input), fixedInput, locks };
     await putSaga(db, { ...identity, ...values, id: run.id, queue: run.taskQueue, createdAt });
     return true;
   }

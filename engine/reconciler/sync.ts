@@ -1,9 +1,9 @@
 import { type SagaConcern, sameConcern } from '../core/attention';
 import { Refused } from '../core/errors';
 import { fingerprint } from '../core/identity';
-import { hasEnded } from '../core/outcome';
 import type { Wake } from '../core/protocol';
 import { printable } from '../core/text';
+import { isUnfinished } from '../model/facts';
 import type { SagaRecord } from '../model/record';
 import type { Database, Sql } from '../ledger/database';
 import { readLedger } from '../ledger/losses';
@@ -87,7 +87,7 @@ export class Sync {
     const latest = await this.workflows.state(id);
     // Read second: a workflow ends its saga before it closes, so a closed workflow and an open saga mean abandoned.
     const saga = await readSaga(this.db, id);
-    if (hasEnded(saga.status)) return { alive: false };
+    if (!isUnfinished(saga)) return { alive: false };
     // What the ledger says of it cannot be acted on yet, or its direct run needs no workflow.
     if (saga.behind || saga.leased) return { alive: true };
     const { state, other } = latest ? await this.runOf(saga, latest) : {};
@@ -114,6 +114,11 @@ export class Sync {
   }
 
   private async withoutWorkflow(saga: SagaRow, last: WorkflowState | undefined, latestRun?: string): Promise<Liveness> {
+    // A reversal gets a run of its own. If that one was stopped in its turn, a person is told, as for any other.
+    if (saga.reversing && !(last?.restarted && last.status !== 'COMPLETED')) {
+      await this.start(saga, await readInput(this.db, saga.id), 'again');
+      return { alive: true };
+    }
     // The saga may have run, in commits that were lost, and this row be that of a repeated start.
     if (!saga.started && last && (await this.history.readmit(last))) return { alive: true };
     // A closed run that never marked the saga started was someone else's, unless it was stopped from outside.
@@ -133,8 +138,8 @@ export class Sync {
   private async unstick(seen: SagaRow, state: WorkflowState, bug: string): Promise<void> {
     const stop = seen.status === 'running' && seen.failure;
     const saga = stop ? (await fenceSaga(this.db, seen.id, stop)).saga : seen;
-    if (saga.status === 'compensating' && !state.restarted) await this.restart(saga, 'replace');
-    else if (!hasEnded(saga.status)) await this.flag(saga, { reason: 'stuck', detail: bug });
+    if ((saga.status === 'compensating' || saga.reversing) && !state.restarted) await this.restart(saga, 'replace');
+    else if (isUnfinished(saga)) await this.flag(saga, { reason: 'stuck', detail: bug });
   }
 
   /** Starts a new run, which takes up whatever the ledger says is left. */

@@ -1,6 +1,5 @@
 import pLimit from 'p-limit';
 import { hasWorkflow } from '../core/identity';
-import { hasEnded } from '../core/outcome';
 import { readRecord } from '../ledger/records';
 import type { SagaRecord } from '../model/record';
 import type { StepHead } from '../model/rows';
@@ -14,7 +13,7 @@ import { type Audience, deliver } from './deliver';
 import { explain } from '../attention/explain';
 import { noteVerdict } from '../runner/saga/obstacles';
 import { labelOf } from '../attention/remedies';
-import { needsCare, standingIn } from '../model/facts';
+import { isUnfinished, needsCare, standingIn } from '../model/facts';
 import type { Liveness, Sync } from './sync';
 import type { Resting } from '../temporal/workflows';
 
@@ -50,7 +49,7 @@ export async function visit(context: VisitContext, id: string): Promise<void> {
   const { saga } = first;
   if (saga.attention?.reason === 'unpolled' && (await sync?.workflows.pollers(saga.queue)))
     await flagSaga(db, saga, null);
-  const isRunning = hasWorkflow(saga) && !hasEnded(saga.status);
+  const isRunning = hasWorkflow(saga) && isUnfinished(saga);
   const workflow: Liveness | undefined = isRunning
     ? sync && !saga.leased
       ? await part(sync.check(id))

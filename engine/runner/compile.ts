@@ -11,6 +11,8 @@ export interface CompiledStep {
   output: ZodType;
   forward: Code | Code<'read'>;
   undo: Code | 'none' | 'irreversible';
+  /** The name of the step whose effect it takes the place of. */
+  replaces?: string | undefined;
 }
 
 const MAX_TIMEOUT_MS = 12 * 3_600_000;
@@ -80,12 +82,19 @@ export function compile(definition: unknown): CompiledStep {
   if (typeof definition !== 'object' || definition === null) {
     throw new InvalidInput('That is not a step. Pass what defineStep returned.');
   }
-  const { name: given, input, output, undo, ...options } = definition as Record<string, unknown>;
+  const { name: given, input, output, undo, replaces, ...options } = definition as Record<string, unknown>;
   const name = checkName(given, 'A step');
   const what = `Step ${name}`;
   const schemas = parse(z.object({ input: schema, output: schema }), { input, output }, what);
   const forward = toCode(parse(forwardOptions, options, what), what, false) as CompiledStep['forward'];
-  const step = { name, ...schemas, forward };
+  const step = {
+    name,
+    ...schemas,
+    forward,
+    replaces: replaces === undefined ? undefined : checkName(replaces, `The step that ${name} replaces`),
+  };
+  if (step.replaces && (forward.kind === 'read' || step.replaces === name))
+    throw new InvalidInput(`${what} cannot replace ${step.replaces}. Only an effect can, and only another step's.`);
 
   if (forward.kind === 'read') {
     if (undo !== undefined) throw new InvalidInput(`${what} is a read, which changes nothing. Remove its undo.`);
@@ -115,5 +124,16 @@ export function compileAll(exported: object): Map<string, CompiledStep> {
     }
     steps.set(name, step);
   }
+  for (const step of steps.values()) if (step.replaces) checkTarget(step, steps.get(step.replaces));
   return steps;
+}
+
+function checkTarget({ name, replaces, undo }: CompiledStep, target: CompiledStep | undefined): void {
+  const what = `Step ${name} replaces ${replaces}`;
+  if (!target) throw new InvalidInput(`${what}, but no step has that name. Export both from the steps module.`);
+  if (target.forward.kind === 'read') throw new InvalidInput(`${what}, which is a read and has no effect to replace.`);
+  if (undo === 'none' && typeof target.undo === 'object')
+    throw new InvalidInput(
+      `${what}, whose undo would then never run. Give ${name} an undo, or call it 'irreversible'.`,
+    );
 }

@@ -68,8 +68,15 @@ type Undo<Input extends ZodType, Output extends ZodType> =
   Effect<{ input: z.output<Input>; output: z.output<Output> }, UndoContext, unknown> | 'none' | 'irreversible';
 
 type Behaviour<Input extends ZodType, Output extends ZodType> =
-  | (Limits & { kind: 'read'; run: Run<z.output<Input>, StepContext, z.input<Output>>; undo?: never })
-  | (Effect<z.output<Input>, StepContext, z.input<Output>> & { undo: Undo<Input, Output> });
+  | (Limits & { kind: 'read'; run: Run<z.output<Input>, StepContext, z.input<Output>>; undo?: never; replaces?: never })
+  | (Effect<z.output<Input>, StepContext, z.input<Output>> & {
+      undo: Undo<Input, Output>;
+      /**
+       * An earlier step, called with the same id, whose effect this one takes the place of. Once this one has landed, a
+       * rollback undoes it alone: a capture is refunded, and its authorization is not voided as well.
+       */
+      replaces?: string;
+    });
 
 export type Step<Input extends ZodType = ZodType, Output extends ZodType = ZodType> = StepSignature<Input, Output> &
   Behaviour<Input, Output>;

@@ -38,6 +38,7 @@ export async function drive(handle: RowHandle, claimed?: string): Promise<Driven
     } else if (action.do === 'send' && bound && !hasSent && !handle.caller.isGivenUp?.()) {
       const token = randomUUID();
       await handle.attempt((row, now) => sent(row, token, now, bound.code));
+      if (handle.view.ahead) return { rest: { do: 'wait', until: handle.view.now, toSend: true }, sent: false };
       hasSent = await sendIfHeld(handle, bound, token, action.by);
       if (hasSent) hasLooked = false;
     } else if (await handle.updateAttention()) {

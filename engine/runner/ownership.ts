@@ -27,6 +27,7 @@ interface Start {
   queue: string;
   input: unknown;
   fixedInput: Stored;
+  locks: string[] | undefined;
 }
 
 export class Ownership {
@@ -41,10 +42,17 @@ export class Ownership {
 
   constructor(
     private readonly db: Database,
-    { id, identity, queue, input, fixedInput }: Start,
+    { id, identity, queue, input, fixedInput, locks = [] }: Start,
   ) {
     this.id = id;
-    this.start = { queue, fingerprint: fingerprint(input), input: store(input, 'The input'), fixedInput, ...identity };
+    this.start = {
+      queue,
+      fingerprint: fingerprint(input),
+      input: store(input, 'The input'),
+      fixedInput,
+      locks,
+      ...identity,
+    };
   }
 
   /** `mayHold` says that the run's next request is certain to follow this call's answer at once. */
@@ -66,6 +74,9 @@ export class Ownership {
       .then(({ recorded }) => !!recorded)
       .finally(() => (this.flushing = undefined)));
   }
+
+  /** As `flush`, but it always commits. So the run still owned its saga a moment before a decision that follows. */
+  renew = async (): Promise<boolean> => !!(await this.commit({})).recorded;
 
   async complete(used: string[], output: Stored): Promise<SagaEnding | undefined> {
     const { completed, saga } = await this.commit({ completion: { used, output } });
@@ -106,6 +117,7 @@ export class Ownership {
   private commit(next: Pick<Advance, 'claim' | 'completion' | 'failure'>): Promise<Advanced> {
     const { db, id, owner, record, reads } = this;
     const start = this.state === 'recorded' ? undefined : this.start;
+    const wasNew = this.state === 'new';
     if (start) this.state = 'maybe recorded';
     this.reads = '';
     const commit = db
@@ -118,7 +130,8 @@ export class Ownership {
         },
         (error: unknown) => {
           // The database turned the first try away, so nothing of this run has reached it.
-          if (start && wasTurnedAway(error)) this.state = 'new';
+          if (wasNew && this.commits.size === 1 && this.state !== 'recorded' && wasTurnedAway(error))
+            this.state = 'new';
           this.reads = reads + this.reads;
           throw error;
         },

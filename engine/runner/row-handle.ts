@@ -42,9 +42,9 @@ export class RowHandle {
   }
 
   get situation(): Situation {
-    const { row, status, stopping, once, now } = this.view;
+    const { row, status, stopping, cutOff, once, now } = this.view;
     // A stop that waits to learn this step's fate must not have it decided by a resend.
-    const fenced = status !== 'running' || (stopping && row.terms.undo === 'irreversible' && row.doubt);
+    const fenced = status !== 'running' || cutOff || (stopping && row.terms.undo === 'irreversible' && row.doubt);
     const role =
       fenced && !row.undoes && row.state === 'open'
         ? 'closer'

@@ -1,38 +1,44 @@
 import { randomUUID } from 'node:crypto';
-import { fingerprint, type Identity, type StepAddress, stepKey } from '../core/identity';
+import { isWithin } from '../core/attempts';
+import { fingerprint, type StepAddress, stepKey } from '../core/identity';
 import { differingFields, restore, store } from '../core/json';
-import { failure } from '../core/outcome';
+import { type Failure, failure } from '../core/outcome';
 import type { Tried } from '../core/protocol';
 import { parse } from '../core/schema';
 import { messageOf } from '../core/text';
 import type { Database } from '../ledger/database';
 import type { StepRow, StepView } from '../model/rows';
+import { readRecord } from '../ledger/records';
 import { readSaga } from '../ledger/sagas';
-import { claimStep, type Draft, readStep } from '../ledger/steps';
+import { claimStep, type Draft, type Once, readStep } from '../ledger/steps';
 import { bindForward, type Binding, bindUndo, fitTo, STEP_GONE, termsOf } from './bind';
 import type { Code } from '../model/code';
 import type { CompiledStep } from './compile';
 import { type Caller, RowHandle } from './row-handle';
+import { standingIn } from '../model/facts';
 import type { Role } from '../model/decide';
 import { drive } from './drive';
 import type { Listener } from './events';
 import type { DirectLedger } from './ownership';
 import { read } from './read';
+import { findTarget } from './replaces';
 import { settledAt } from '../model/rules';
 import { withTransactionSlot } from './transact';
 import { lease } from '../model/transitions';
 import { lookForUndo } from './unwitnessed';
 import { fixInput } from './values';
-import { finished, type RowTurn, unfinished, type Verdict } from './verdict';
+import { finished, lockedOut, type RowTurn, unfinished, type Verdict } from './verdict';
 
 export interface StepCall {
   sagaId: string;
   name: string;
   callId: string;
   input: unknown;
+  /** The path of the attempt that the call is in. */
+  attempt?: string | undefined;
   tried?: Tried | undefined;
   /** For a step outside any saga: the identity to record it under. */
-  once?: Identity | undefined;
+  once?: Once | undefined;
   /** Once this is true, the call makes no new send. */
   isGivenUp?: () => boolean;
   /** For a call of a direct run. */
@@ -41,8 +47,11 @@ export interface StepCall {
 
 type Values = Pick<StepRow, 'input' | 'fixedInput' | 'fingerprint' | 'terms'>;
 
-/** A new row starts with a lease for this code, or as failed by this problem with its input. */
-type Start = { code: Code } | { code?: undefined; problem: string };
+/** A new row starts with a lease for this code, or as failed with no send. */
+type Start = { code: Code } | { code?: undefined; failure: Failure };
+
+/** How soon an undo looks again at a step that may replace its effect. */
+const REPLACER_POLL_MS = 500;
 
 /** Gives a step one turn. No turn sleeps: a step that must wait says for how long, and its caller comes back. */
 export class Runner {
@@ -75,29 +84,35 @@ export class Runner {
       fingerprint: fingerprint(call.input),
       terms: termsOf(code, step.undo),
     };
+    if (call.attempt) values.terms.attempt = call.attempt;
     let start: Start = { code };
+    // Outside a saga there is no earlier step, and no rollback to spare.
+    if (step.replaces && !once) {
+      const target = await findTarget(this.db, step, call);
+      if (typeof target === 'string') values.terms.replaces = target;
+      else start = { failure: target };
+    }
     try {
       values.fixedInput = fixInput(step, input);
     } catch (error) {
       // In a saga, bad input is a recorded failure. Outside one it is the caller's to correct, so the key stays unused.
       if (once) throw error;
-      start = { problem: messageOf(error) };
+      start = { failure: failure('invalid_input', messageOf(error)) };
     }
     const turn = await this.claim(address, values, start, (row) => bindForward(step, row), call);
-    // A saga that has just been lost refuses a claim too, and that must not read as its fence.
-    if (!turn && !once) await readSaga(this.db, sagaId);
-    if (!turn) return { is: 'fenced' };
-    const { row, status, expired } = turn.view;
-    const fenced = !once && status !== 'running';
+    if (turn === 'locked') return lockedOut(await this.keyOf(address));
+    if (!turn) return once ? { is: 'fenced' } : this.whyRefused(call, await this.keyOf(address));
+    const { row, status, expired, cutOff } = turn.view;
+    const fenced = !once && status !== 'running' ? 'fenced' : cutOff && 'cut off';
 
     if (row.fingerprint !== values.fingerprint) {
-      if (fenced) return { is: 'fenced' };
+      if (fenced) return { is: fenced };
       const fields = expired ? [] : differingFields(restore(row.input), restore(input));
       return { is: 'blocked', key: row.key, reason: 'input-mismatch', detail: fields.join(', '), fields };
     }
     // Even when fenced, a call sees its own row through, so that the rollback finds it settled.
     if (row.state === 'open') return unfinished(turn);
-    if (fenced) return { is: 'fenced' };
+    if (fenced) return { is: fenced };
     const verdict = finished(turn, step);
     if (verdict.is !== 'landed') return verdict;
     if (row.unwitnessed && row.terms.undo === 'effect') {
@@ -107,11 +122,20 @@ export class Runner {
     return verdict;
   }
 
+  /** A saga that has just been lost refuses a claim too. Reading it throws, so that this is not taken for its fence. */
+  private async whyRefused({ sagaId, attempt, direct }: StepCall, key: string): Promise<Verdict> {
+    const { saga, attempts } = await readRecord(this.db, sagaId);
+    if (saga.status !== 'running' || direct) return { is: 'fenced' };
+    if (attempt && attempts.some(({ path, failure }) => failure && isWithin(attempt, path))) return { is: 'cut off' };
+    // The undo of the effect that it replaces got in first, which the next turn finds.
+    return { is: 'wait', key, ms: 0, on: 'another send', sent: false };
+  }
+
   async keyOf(address: StepAddress): Promise<string> {
     return stepKey(address, await this.db.id());
   }
 
-  /** Undoes the effect of a row that has one. The caller has seen the saga fenced, or the effect late. */
+  /** Undoes the effect of a row that has one. The caller has seen it decided that the effect must go. */
   async undo(key: string): Promise<Verdict> {
     const view = await readStep(this.db, key);
     if (!view || view.row.skipped) return { is: 'done', skipped: view?.row.skipped };
@@ -132,13 +156,21 @@ export class Runner {
     const address = { sagaId: row.sagaId, name: row.name, callId: row.callId, undoes: key, generation: 0 };
     const values = { input: null, fixedInput: null, fingerprint: '', terms: termsOf(binding.code, 'none') };
     const turn = await this.claim(address, values, binding, () => binding);
-    if (!turn) return { is: 'done' };
+    if (!turn || turn === 'locked') return this.whyNotUndone(row);
     const undo = turn.view.row;
     // An undo that is a transaction is lost whole or not at all, so a run need not vouch for it.
     if (undo.state === 'landed') return { is: 'done', key: undo.terms.kind === 'transaction' ? undefined : undo.key };
     return undo.state === 'open'
       ? unfinished(turn)
       : { is: 'parked', key: undo.key, concern: { reason: 'undo-refused' } };
+  }
+
+  /** A step that replaces the effect may yet fail, and then the undo is needed after all. */
+  private async whyNotUndone({ sagaId, key }: StepRow): Promise<Verdict> {
+    const stands = standingIn(await readRecord(this.db, sagaId)).some((row) => row.key === key);
+    return stands
+      ? { is: 'wait', key, ms: REPLACER_POLL_MS, on: 'a step that replaces it', sent: false }
+      : { is: 'done' };
   }
 
   /**
@@ -165,37 +197,35 @@ export class Runner {
     start: Start,
     bind: (row: StepRow) => Binding,
     { once, isGivenUp, direct }: Pick<StepCall, 'once' | 'isGivenUp' | 'direct'> = {},
-  ): Promise<RowTurn | undefined> {
-    const attempt = async (address: StepAddress): Promise<RowTurn | undefined> => {
+  ): Promise<RowTurn | 'locked' | undefined> {
+    const tryAt = async (address: StepAddress): Promise<RowTurn | 'locked' | undefined> => {
       if (isGivenUp?.()) return undefined;
       const token = randomUUID();
       const progress = start.code
         ? ({ state: 'open', sends: 1, send: lease(token, 0, start.code) } as const)
-        : ({ state: 'failed', sends: 0, failure: failure('invalid_input', start.problem) } as const);
+        : ({ state: 'failed', sends: 0, failure: start.failure } as const);
       // Here and on the rest of a step's usual path, no literal begins with a spread and then adds to it. V8 gives each
       // such object a shape of its own, which slows all code that reads it.
       const draft: Draft = { key: await this.keyOf(address), ...address, ...values, ...progress };
       // A claim that may have committed is seen through. Left alone, it would become a doubt about a send never made.
       const claim = () => claimStep(this.db, draft, once);
       const view = await (direct ? direct.claim(draft) : this.db.untilAnswered(claim, { ifSent: true }));
-      if (!view) return undefined;
+      if (!view || view === 'locked') return view;
       const matches = view.row.fingerprint === values.fingerprint;
       const turn: RowTurn = matches
         ? await this.turn(view, bind(view.row), 'sender', {
             token,
             isGivenUp,
-            reclaim: once && claim,
+            reclaim: once && (() => claim().then((again) => (again === 'locked' ? undefined : again))),
             hold: direct?.hold,
           })
         : { view, rest: { do: 'end' }, sent: false };
       // Mended saga code may try afresh with other input. Outside a saga, a key stands for its first input for good.
       const afresh = turn.view.row.replaced && (matches || !once);
-      return afresh ? attempt({ ...address, generation: address.generation + 1 }) : turn;
+      return afresh ? tryAt({ ...address, generation: address.generation + 1 }) : turn;
     };
     // The slot comes before the claim, so that no lease runs down in the queue.
-    return values.terms.kind === 'transaction'
-      ? withTransactionSlot(this.db.pool, () => attempt(first))
-      : attempt(first);
+    return values.terms.kind === 'transaction' ? withTransactionSlot(this.db.pool, () => tryAt(first)) : tryAt(first);
   }
 
   private async turn(

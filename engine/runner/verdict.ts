@@ -17,7 +17,7 @@ export type Verdict =
       is: 'wait';
       key: string;
       ms: number;
-      on: 'another attempt' | 'the receiver' | 'backoff';
+      on: 'another send' | 'the receiver' | 'backoff' | 'a lock' | 'a step that replaces it';
       sent: boolean;
       tried?: Tried;
       /** The next turn would only look at the row or the receiver again, which a deputy can do as well. */
@@ -35,6 +35,8 @@ export type Verdict =
     }
   /** The saga is no longer running. */
   | { is: 'fenced' }
+  /** An attempt around the call has failed. */
+  | { is: 'cut off' }
   /** It ended long ago, and retention has dropped its output. */
   | { is: 'expired' }
   /** An undo, a settling or a watch has nothing left to do. `key` is that of an undo that has landed. */
@@ -61,15 +63,20 @@ export function finished({ view: { row, expired }, sent }: RowTurn, step: Compil
   }
 }
 
-export function unfinished({ view: { row, now }, rest, sent }: RowTurn): Verdict {
+const LOCK_POLL_MS = 100;
+
+export const lockedOut = (key: string): Verdict => ({ is: 'wait', key, ms: LOCK_POLL_MS, on: 'a lock', sent: false });
+
+export function unfinished({ view: { row, now, ahead }, rest, sent }: RowTurn): Verdict {
   const { key } = row;
+  if (ahead) return lockedOut(key);
   if (rest.do === 'park') return { is: 'parked', key, concern: row.attention ?? rest };
   const ms = rest.do === 'wait' ? Math.max(rest.until - now, 0) : 0;
   const on = awaited(row);
   return { is: 'wait', key, ms, on, sent, isPoll: on !== 'backoff' && !(rest.do === 'wait' && rest.toSend) };
 }
 
-function awaited(row: StepRow): 'another attempt' | 'the receiver' | 'backoff' {
-  if (row.send) return 'another attempt';
+function awaited(row: StepRow): 'another send' | 'the receiver' | 'backoff' {
+  if (row.send) return 'another send';
   return row.doubt || row.accepted || row.state !== 'open' ? 'the receiver' : 'backoff';
 }

@@ -1,7 +1,9 @@
 import { store } from '../core/json';
 import { Abort, type Failure, failure, StepFailed } from '../core/outcome';
-import { type Bookkeeping, type Ended, type RowRef, type StepRequest, undoActivity } from '../core/protocol';
-import { messageOf, stepLabel } from '../core/text';
+import type { Bookkeeping, Ended, Insistence } from '../core/protocol';
+import { messageOf } from '../core/text';
+import { isCutOff } from './links';
+import { settle, undoRow } from './rows';
 import { findLosers, giveUp } from './losers';
 import type { Moment } from './moments';
 import type { Run } from './run';
@@ -16,18 +18,21 @@ export async function follow(run: Run): Promise<Ended | undefined> {
       run.stop = undefined;
     } else if (run.result) {
       run.closing = true;
-      const { unheard } = run.promises;
+      const unheard = run.promises.unheard();
       if ('output' in run.result && unheard.length === 0) return complete(run, run.result);
       const error = 'error' in run.result ? run.result.error : unheard[0];
-      const insist = error instanceof StepFailed ? { failedKey: error.key, at: run.failedAt.get(error.key) } : {};
-      await fence(run, { failure: asFailure(run, error), insist });
+      await fence(run, { failure: asFailure(run, error), insist: insistOn(run, error) });
       return undefined;
     }
   }
 }
 
+/** Says where a person's `retry` would have the run start over. */
+export const insistOn = (run: Run, error: unknown): Insistence =>
+  error instanceof StepFailed ? { failedKey: error.key, at: run.failedAt.get(error.key) } : {};
+
 /** Anything but a deliberate failure is a bug. It is thrown on, so that nothing is undone and fixed code can carry on. */
-function asFailure(run: Run, error: unknown): Failure {
+export function asFailure(run: Run, error: unknown): Failure {
   if (error instanceof StepFailed || error instanceof Abort) return failure(error.code, error.message);
   const reason = run.host.reasonOf(error);
   if (reason !== undefined) return failure('failed', reason);
@@ -56,7 +61,9 @@ async function complete(run: Run, { output, at }: { output: unknown; at: Moment 
   store(output, "The saga's output");
   const { dropped = [], stray = [] } = findLosers(run, at) ?? {};
   const unused = new Set([...dropped, ...stray]);
-  const used = run.races.operations.flatMap((call) => (call.key && !unused.has(call) ? call.key : []));
+  const used = run.races.operations.flatMap((call) =>
+    call.key && !unused.has(call) && !call.isUndone && !isCutOff(call) ? call.key : [],
+  );
   const request: Bookkeeping['stepkey.complete']['request'] = { used, output };
   if (dropped.length > 0) request.drop = giveUp(dropped);
   if (stray.length > 0) request.stray = stray.flatMap(({ key }) => key ?? []);
@@ -65,7 +72,7 @@ async function complete(run: Run, { output, at }: { output: unknown; at: Moment 
   for (;;) {
     const reply = await run.askLedger('stepkey.complete', request);
     if (reply.is === 'unsettled') await settle(run, reply.rows);
-    else if (reply.is === 'dropped') for (const row of reply.rows) await undo(run, row);
+    else if (reply.is === 'dropped') for (const row of reply.rows) await undoRow(run, row);
     else {
       isOver = true;
       return reply.is === 'ended' ? reply : undefined;
@@ -83,13 +90,7 @@ async function heedStops(run: Run, isOver: () => boolean): Promise<void> {
   }
 }
 
-async function settle(run: Run, rows: RowRef[]): Promise<void> {
-  const one = ({ name, key }: RowRef) =>
-    run.host.ask(name, { do: 'settle', key } satisfies StepRequest, { summary: key });
-  await Promise.all(rows.map(one));
-}
-
-/** Takes a saga that is no longer running to its ending, from the ledger alone. */
+/** Takes a saga that is no longer running to its ending, or through a reversal, from the ledger alone. */
 export async function rollBack(run: Run): Promise<Ended> {
   run.closing = true;
   // Calls in flight settle their own rows. Waiting a little for them only keeps the history tidy.
@@ -97,17 +98,9 @@ export async function rollBack(run: Run): Promise<Ended> {
   for (;;) {
     const reply = await run.askLedger('stepkey.rollback', {});
     if (reply.is === 'ended') return reply;
-    run.display.setStatus('compensating', reply.is === 'standing' ? reply.failure.message : undefined);
+    if (reply.is === 'reversing') run.display.setStatus('completed', 'A person has asked to reverse it.');
+    else run.display.setStatus('compensating', reply.is === 'standing' ? reply.failure.message : undefined);
     if (reply.is === 'unsettled') await settle(run, reply.rows);
-    else for (const row of reply.rows) await undo(run, row);
+    else for (const row of reply.rows) await undoRow(run, row);
   }
-}
-
-async function undo(run: Run, { key, name, callId }: RowRef): Promise<void> {
-  const undoKey = run.host.keyOf({ name, callId, undoes: key });
-  const label = stepLabel(undoActivity(name), callId);
-  run.display.setRow(label, 'running', undoKey);
-  await run.host.ask(undoActivity(name), { do: 'undo', key } satisfies StepRequest, { summary: undoKey });
-  run.display.setRow(label, 'done', undoKey);
-  run.display.setRow(stepLabel(name, callId), 'undone', key);
 }

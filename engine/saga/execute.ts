@@ -30,7 +30,9 @@ export async function execute(
     run.stop ??= begun.stop ?? undefined;
     const deadlineMs = deadlineOf(saga);
     if (deadlineMs !== undefined) void stopAfter(run, deadlineMs - begun.ageMs);
-    void play(run, saga, inputOfBody(admitted.parsed, begun.fixedInput));
+    const input = inputOfBody(admitted.parsed, begun.fixedInput);
+    const start = (): Promise<void> => play(run, saga, input);
+    void (begun.waits ? withLocks(run, start) : start());
     ended = await follow(run);
   }
   ended ??= await rollBack(run);
@@ -42,6 +44,14 @@ export async function execute(
 async function stopAfter(run: Run, ms: number): Promise<void> {
   if (ms > 0) await run.host.sleep(ms, 'deadline');
   run.stop ??= failure('deadline', 'The deadline passed.');
+}
+
+/** A cancel or the deadline ends the wait, as it would any other. */
+async function withLocks(run: Run, start: () => Promise<void>): Promise<void> {
+  run.display.setRow('locks', 'waiting', `npx stepkey show ${run.host.sagaId}`);
+  if ((await run.askLedger('stepkey.lock', {})).is === 'fenced') return run.abandon('fenced');
+  run.display.setRow('locks', 'held', '-');
+  if (!run.closing) await start();
 }
 
 async function play(run: Run, saga: SagaDefinition, input: unknown): Promise<void> {

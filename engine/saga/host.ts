@@ -2,6 +2,7 @@
 import type { Attention } from '../core/attention';
 import type { StepAddress } from '../core/identity';
 import type { SagaStatus } from '../core/outcome';
+import type { Attempt } from './attempt';
 import type { Flag } from './flags';
 
 export interface SagaHost {
@@ -13,7 +14,7 @@ export interface SagaHost {
   /** Has a request served, and gives its reply. It never fails. With `inline`, the answer is expected to be quick. */
   ask<Reply>(type: string, request: object, options: { inline?: boolean; summary?: string }): Promise<Reply>;
   /** Settles once `isMet` is true, or `ms` have passed. `isMet` is tried whenever no code is left to run. */
-  condition(isMet: () => boolean, ms?: number): Promise<unknown>;
+  condition(isMet: () => boolean, ms?: number, summary?: string): Promise<unknown>;
   sleep(ms: number, summary: string): Promise<void>;
 
   /** The key that the ledger gives to a row of this saga. */
@@ -34,6 +35,9 @@ export interface SagaHost {
   startBody<T>(body: () => Promise<T>, watched: () => PromiseConstructor): Promise<T>;
   /** Whether the code that runs now is the engine's own, and not the body's. */
   isInEngine(): boolean;
+  /** Runs `body` so that it, and all that goes on from it, is in this attempt. */
+  enterAttempt<T>(attempt: Attempt, body: () => T): T;
+  currentAttempt(): Attempt | undefined;
 }
 
 /** What a host shows people of a run. */

@@ -1,11 +1,14 @@
 // Who is listening for an answer. A call that loses a race is undone only if nothing else awaits it, so the engine
 // follows each answer through `then`, `Promise.all` and the races themselves.
 import type { CallRef } from '../core/protocol';
+import type { Attempt } from './attempt';
 import type { Moment } from './moments';
 
-/** A call of a step, or a wait. */
+/** A call of a step, an attempt, or a wait. */
 export interface Operation extends CallRef {
-  kind: 'call' | 'wait';
+  kind: 'call' | 'attempt' | 'wait';
+  /** The attempt that it was made in. */
+  within: Attempt | undefined;
   label: string;
   link: Link;
   /** Tells the moments that its answer has come. */
@@ -17,13 +20,27 @@ export interface Operation extends CallRef {
   pending?: boolean;
   /** For a call: the key of its effect, once that has landed. */
   key?: string;
-  /** For a call: it has been given up, so its answer is never passed on. */
+  /** For a call or an attempt: its answer is a failure. */
+  hasFailed?: true;
+  /** For a call or an attempt: it has been given up, so its answer is never passed on. */
   dropped?: true;
+  /** For a call: the body has had it undone. */
+  isUndone?: true;
+  /** For an attempt: the ledger does not have its ending yet, or its effects are still being undone. */
+  isUnfinished?: boolean;
   /** For a wait: it lost, and is open again because the body may be waiting for its callback. */
   isReopened?: boolean;
   /** For a wait: takes it out of the ledger, and gives back any message that it took. */
   withdraw?(): Promise<void>;
 }
+
+/** An attempt around it has failed or been given up, so it makes no more requests, and nobody hears of it again. */
+export const isCutOff = ({ within }: Pick<Operation, 'within'>): boolean =>
+  !!within && (!!within.operation.hasFailed || !!within.operation.dropped || isCutOff(within.operation));
+
+/** The saga or the attempt around it cannot end well until it has. */
+export const isOut = (operation: Operation): boolean =>
+  !!(operation.pending || (operation.isUnfinished && !operation.dropped)) && !isCutOff(operation);
 
 /** One operand's place in a race. */
 export interface Entry {

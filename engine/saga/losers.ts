@@ -1,22 +1,23 @@
 // What becomes of the losers of races. It is settled only when the body returns, since until then it may await them.
 import type { CallRef } from '../core/protocol';
-import type { Operation } from './links';
+import { isCutOff, isOut, type Operation } from './links';
 import { type Moment, pastOf } from './moments';
 import type { Operand, Race } from './race';
 import type { Run } from './run';
 
 /** It lost, and no code of the user's has been given its value, so it can be undone with nobody the wiser. */
-const isDroppable = ({ kind, link, seen }: Operation): boolean => kind === 'call' && !seen && link.isLost;
+const isDroppable = ({ kind, link, seen, within }: Operation): boolean =>
+  kind !== 'wait' && ((!seen && link.isLost) || (!!within && isDroppable(within.operation)));
 
-/** Marks the calls as given up, and names them for the ledger. */
-export function giveUp(calls: Operation[]): CallRef[] {
-  for (const call of calls) call.dropped = true;
-  return calls.map(({ name, callId }) => ({ name, callId }));
+/** Marks the calls and attempts as given up, and names the calls for the ledger. */
+export function giveUp(losers: Operation[]): CallRef[] {
+  for (const loser of losers) loser.dropped = true;
+  return losers.flatMap(({ kind, name, callId }) => (kind === 'call' ? { name, callId } : []));
 }
 
 /** Once the body has returned and only losers are still out, stops them. One might otherwise be tried for hours. */
 export async function stopLosers(run: Run): Promise<void> {
-  const out = (): Operation[] => run.races.operations.filter(({ pending }) => pending);
+  const out = (): Operation[] => run.races.operations.filter(isOut);
   await run.host.condition(() => !run.races.isBusy && out().every(isDroppable));
   if (out().length === 0 || run.closing || !run.host.hasFlag('races')) return;
   if ((await run.askLedger('stepkey.drop', { calls: giveUp(out()) })).is === 'fenced') run.fenced = true;
@@ -26,7 +27,9 @@ export async function stopLosers(run: Run): Promise<void> {
 export function findLosers(run: Run, returnedAt: Moment): { dropped: Operation[]; stray: Operation[] } | undefined {
   if (run.races.all.length === 0 && !run.races.operations.some(isDroppable)) return undefined;
   const dropped = run.races.operations.filter((call) => call.dropped || isDroppable(call));
-  const stray = strays(run, returnedAt).filter((call) => call.key && !dropped.includes(call));
+  const stray = strays(run, returnedAt).filter(
+    (call) => call.key && !call.isUndone && !isCutOff(call) && !dropped.includes(call),
+  );
   return dropped.length + stray.length > 0 && run.host.hasFlag('races') ? { dropped, stray } : undefined;
 }
 

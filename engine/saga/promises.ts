@@ -1,5 +1,7 @@
+import { InvalidInput } from '../core/errors';
+import type { Attempt } from './attempt';
 import type { SagaHost } from './host';
-import { Link, type Operation } from './links';
+import { isCutOff, Link, type Operation } from './links';
 import type { Moments } from './moments';
 
 export type Callback = ((value: never) => unknown) | null | undefined;
@@ -40,14 +42,21 @@ export class Promises {
   }
 
   /** The failures that nothing has listened for. They are no unhandled rejections, because the body may still do so. */
-  get unheard(): unknown[] {
-    return this.failures.filter(({ link }) => !link.awaited && link.next.length === 0).map(({ error }) => error);
+  unheard(within?: Attempt): unknown[] {
+    const counts = (source: Operation): boolean => !isCutOff(source) && (!within || source.within === within);
+    return this.failures
+      .filter(({ link }) => !link.awaited && link.next.length === 0 && link.sources.every(counts))
+      .map(({ error }) => error);
   }
 
   /** The promise that the body gets for an operation. `answer` can change, for a wait that is withdrawn. */
   handOut<T>(operation: Operation, answer: () => Promise<T>): Promise<T> {
     if (!this.host.runsRaces) return answer();
     const listen = (): Promise<T> => {
+      if (isCutOff(operation) && !isCutOff({ within: this.host.currentAttempt() })) {
+        const remedy = 'Make the call outside the attempt, or make it again.';
+        throw new InvalidInput(`${operation.label} is awaited after its attempt has failed, which undid it. ${remedy}`);
+      }
       // The listener goes on from here as well as from where the operation began.
       const { now } = this.moments;
       if (operation.answeredAt) now.follows.add(operation.answeredAt);

@@ -1,4 +1,5 @@
 import type { input, output } from 'zod';
+import { callIdIn } from '../core/attempts';
 import type { StepSignature } from '../core/definitions';
 import { revive } from '../core/fixed';
 import { checkKey } from '../core/identity';
@@ -7,12 +8,17 @@ import { failure, StepFailed } from '../core/outcome';
 import type { StepReply, StepRequest } from '../core/protocol';
 import { messageOf, stepLabel } from '../core/text';
 import { tooLarge } from './budget';
-import type { Operation } from './links';
-import { currentRun, type Run } from './run';
+import { isCutOff, type Operation } from './links';
+import { currentRun, never, type Run } from './run';
 
-interface CallOptions {
+export interface CallOptions {
   /** Tells apart calls of one step in one saga. Take it from the data, never from the order of the calls. */
   id?: string | number;
+}
+
+/** What `proxySteps` gives for a step, as against any other function. */
+export interface StepFunction {
+  readonly stepName: string;
 }
 
 type Proxied<Steps> = {
@@ -20,7 +26,7 @@ type Proxied<Steps> = {
     infer Input,
     infer Output
   >
-    ? (input: input<Input>, options?: CallOptions) => Promise<output<Output>>
+    ? ((input: input<Input>, options?: CallOptions) => Promise<output<Output>>) & StepFunction
     : never;
 };
 
@@ -29,21 +35,23 @@ type Proxied<Steps> = {
  * and otherwise waits. With `inline`, a call made alone first tries as a local activity.
  */
 export function proxySteps<Steps>({ inline = false }: { inline?: boolean } = {}): Proxied<Steps> {
+  const stepFunction =
+    (name: string) =>
+    (input: unknown, { id }: CallOptions = {}) => {
+      const run = currentRun(name);
+      const ownId = id === undefined ? undefined : String(id);
+      const callId = callIdIn(run.host.currentAttempt()?.path ?? '', ownId ?? '');
+      const label = stepLabel(name, callId);
+      run.claimLabel(label, ['step', name, callId], `Give each call its own id: ${name}(input, { id }).`);
+      const target = Object.assign(run.races.begin({ kind: 'call', name, callId, label }), { inline });
+      // A scope's cancel does not cut a call short: the body would go on without knowing whether it landed.
+      const answer = run.host.shield(() => call(run, target, input, ownId));
+      run.promises.watch(answer, target.link, true);
+      return run.promises.handOut(target, () => answer);
+    };
   return new Proxy({} as Proxied<Steps>, {
     get: (_, name) =>
-      typeof name === 'string' && name !== 'then'
-        ? (input: unknown, { id }: CallOptions = {}) => {
-            const run = currentRun(name);
-            const callId = id === undefined ? '' : String(id);
-            const label = stepLabel(name, callId);
-            run.claimLabel(label, ['step', name, callId], `Give each call its own id: ${name}(input, { id }).`);
-            const target = Object.assign(run.races.begin({ kind: 'call', name, callId, label }), { inline });
-            // A scope's cancel does not cut a call short: the body would go on without knowing whether it landed.
-            const answer = run.host.shield(() => call(run, target, input, id !== undefined));
-            run.promises.watch(answer, target.link, true);
-            return run.promises.handOut(target, () => answer);
-          }
-        : undefined,
+      typeof name === 'string' && name !== 'then' ? Object.assign(stepFunction(name), { stepName: name }) : undefined,
   });
 }
 
@@ -51,13 +59,13 @@ interface Target extends Operation {
   inline: boolean;
 }
 
-async function call(run: Run, target: Target, given: unknown, hasId: boolean): Promise<unknown> {
+async function call(run: Run, target: Target, given: unknown, ownId: string | undefined): Promise<unknown> {
   const { name, callId, label } = target;
   const at = run.host.history().length;
   const key = run.host.keyOf({ name, callId, undoes: null });
   let input: Stored;
   try {
-    if (hasId) checkKey(callId, `The id of a call of ${name}`);
+    if (ownId !== undefined) checkKey(ownId, `The id of a call of ${name}`);
     // Copied now, because the call may wait for its turn while the body goes on.
     input = store(given, `The input of ${label}`);
   } catch (error) {
@@ -65,6 +73,7 @@ async function call(run: Run, target: Target, given: unknown, hasId: boolean): P
     throw new StepFailed(label, key, failure('invalid_input', messageOf(error)));
   }
 
+  if (isCutOff(target)) return never();
   run.pending += 1;
   target.pending = true;
   const reply = run.budget.admit() ? await exchange(run, target, key, input, at) : undefined;
@@ -81,11 +90,14 @@ async function call(run: Run, target: Target, given: unknown, hasId: boolean): P
   if (reply.is === 'failed') {
     run.display.setRow(label, `failed: ${reply.failure.code}`, reply.key);
     run.failedAt.set(reply.key, at);
+    target.hasFailed = true;
     if (!run.races.pass(target)) await run.races.hold(target);
     throw new StepFailed(label, reply.key, reply.failure);
   }
   run.display.setRow(label, 'stopped', key);
-  return run.abandon('fenced');
+  if (reply.is !== 'cut off') return run.abandon('fenced');
+  target.within?.hearOfFailure();
+  return never();
 }
 
 /** Asks until the answer fits the history. An output too large for its share is fetched again, from the ledger. */
@@ -99,12 +111,14 @@ async function exchange(
   for (let outputBytes = 0; ;) {
     const grant = await run.budget.reserve(byteLength(input), outputBytes, () => run.pending);
     if (!grant) return undefined;
-    const mayLeave = (): boolean => !run.stop && !run.closing && !(run.result && 'error' in run.result);
-    while (!mayLeave()) await run.host.condition(mayLeave);
+    const mayLeave = (): boolean => run.isOpen && !target.within?.isStopping;
+    while (!mayLeave() && !isCutOff(target)) await run.host.condition(() => mayLeave() || isCutOff(target));
+    if (isCutOff(target)) return (grant.release(0), { is: 'cut off' });
 
     run.display.setRow(target.label, 'running', key);
     const request: StepRequest = { do: 'run', callId: target.callId, input: restore(input), room: grant.room, at };
-    if (target.link.isRaced) request.raced = true;
+    if (target.link.isRaced || target.within?.isRaced) request.raced = true;
+    if (target.within) request.attempt = target.within.path;
     run.inFlight += 1;
     // A local activity would hold back its siblings, which leave only when the workflow task ends.
     const reply = await run.host.ask<StepReply>(target.name, request, {

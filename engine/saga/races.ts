@@ -1,5 +1,5 @@
 import { fingerprint } from '../core/identity';
-import { Link, type Operation } from './links';
+import { isCutOff, Link, type Operation } from './links';
 import type { Moment } from './moments';
 import { NativePromise } from './promises';
 import { type Operand, Race } from './race';
@@ -22,7 +22,9 @@ export class Races {
   constructor(private readonly run: Run) {}
 
   begin(call: Pick<Operation, 'kind' | 'name' | 'callId' | 'label'>): Operation {
-    const operation = { link: new Link(), resume: this.run.moments.suspend(), ...call };
+    const { host, moments } = this.run;
+    const operation = { link: new Link(), resume: moments.suspend(), within: host.currentAttempt(), ...call };
+    operation.within?.parts.push(operation);
     operation.link.sources.push(operation);
     this.operations.push(operation);
     return operation;
@@ -73,7 +75,7 @@ export class Races {
 
   /** Whether an answer or a race's winner is about to reach the body. */
   get isBusy(): boolean {
-    const isComing = ({ dropped, link }: Operation): boolean => !dropped && !link.isLost;
+    const isComing = (held: Operation): boolean => !held.dropped && !held.link.isLost && !isCutOff(held);
     return [...this.held].some(isComing) || this.all.some(({ isAsking }) => isAsking);
   }
 
@@ -104,11 +106,11 @@ export class Races {
    * Whether the body may be waiting for this loser's callback, as with `condition(() => done)`. It may if it has no call
    * to wait for, and waits for something that the engine cannot see into. To keep the answer back could hang it.
    */
-  mayBeMissed({ kind, key, link }: Operation): boolean {
+  mayBeMissed({ hasFailed, link }: Operation): boolean {
     const { result, moments, promises } = this.run;
-    if (result || moments.isTaken || !link.callsBack(kind === 'call' && !key) || this.isBusy) return false;
+    if (result || moments.isTaken || !link.callsBack(!!hasFailed) || this.isBusy) return false;
     if (link.entries.some(({ lost, race }) => lost && !race.wonAt)) return false;
-    if (this.operations.some((other) => other.pending && !other.link.isLost)) return false;
+    if (this.operations.some((other) => other.pending && !other.link.isLost && !isCutOff(other))) return false;
     return [...this.open.values()].some((promise) => !promises.linkOf(promise)?.isLost);
   }
 
@@ -126,8 +128,8 @@ export class Races {
 
   private blocks(operation: Operation): boolean {
     const { dropped, link, kind, isReopened } = operation;
-    if (dropped || link.entries.some(({ race }) => race.isAsking)) return true;
-    if (link.isLost) return kind === 'call' ? !this.mayBeMissed(operation) : !isReopened || this.run.moments.isTaken;
+    if (dropped || isCutOff(operation) || link.entries.some(({ race }) => race.isAsking)) return true;
+    if (link.isLost) return kind !== 'wait' ? !this.mayBeMissed(operation) : !isReopened || this.run.moments.isTaken;
     // One answer to a moment, so that it is clear which operand it was for.
     return this.run.moments.isTaken && this.running.some(({ settledAt }) => !settledAt);
   }

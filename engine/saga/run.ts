@@ -3,6 +3,7 @@ import type { Failure } from '../core/outcome';
 import type { Bookkeeping, Wake } from '../core/protocol';
 import { Budget } from './budget';
 import type { Display, SagaHost } from './host';
+import { isOut } from './links';
 import { Inbox } from './inbox';
 import { type Moment, Moments } from './moments';
 import { NativePromise, Promises } from './promises';
@@ -29,6 +30,9 @@ export class Run {
   /** Calls made and not yet answered, and those of them that have left. */
   pending = 0;
   inFlight = 0;
+  /** Undos that the body has asked for, and attempts, that are not over. */
+  undoing = 0;
+  attempting = 0;
   /** The history event at which each failed call was made. */
   readonly failedAt = new Map<string, number>();
 
@@ -45,11 +49,12 @@ export class Run {
   askLedger<Type extends keyof Bookkeeping>(
     type: Type,
     request: Bookkeeping[Type]['request'],
+    summary?: string,
   ): Promise<Bookkeeping[Type]['reply']> {
-    return this.host.ask(type, request, { inline: true });
+    return this.host.ask(type, request, summary ? { inline: true, summary } : { inline: true });
   }
 
-  /** Waits ask one at a time, so that any number of them stays within Temporal's limits on one task. */
+  /** Waits and attempts ask one at a time, so that any number of them stays within Temporal's limits on one task. */
   inTurn<Reply>(exchange: () => Promise<Reply>): Promise<Reply> {
     const reply = (this.lastExchange ?? Promise.resolve()).then(exchange);
     this.lastExchange = reply.catch(() => undefined);
@@ -72,16 +77,24 @@ export class Run {
 
   /** Whether every call has its answer, and the body has been given all those that it is to get. */
   get isIdle(): boolean {
-    return this.pending === 0 && !this.races.isBusy;
+    const isAnyOut = this.pending + this.attempting > 0 && this.races.operations.some(isOut);
+    return !isAnyOut && this.undoing === 0 && !this.races.isBusy;
+  }
+
+  /** Whether a new request of the body's may leave now. */
+  get isOpen(): boolean {
+    return !this.stop && !this.closing && !(this.result && 'error' in this.result);
   }
 
   /** Ends the body's part without telling it: the promise never settles, so no `catch` or `finally` runs. */
   abandon(why: 'fenced' | { error: unknown }): Promise<never> {
     if (why === 'fenced') this.fenced = true;
     else if (!this.result || 'output' in this.result) this.result = why;
-    return new NativePromise(() => undefined);
+    return never();
   }
 }
+
+export const never = (): Promise<never> => new NativePromise(() => undefined);
 
 /** On the global object, so that a body which imports another copy of this package finds its run too. */
 const CURRENT = '__STEPKEY_RUN__';

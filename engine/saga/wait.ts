@@ -1,13 +1,13 @@
 import { InvalidInput } from '../core/errors';
 import { byteLength } from '../core/json';
 import { Abort } from '../core/outcome';
-import type { WaitReply, WaitRequest } from '../core/protocol';
+import { SLEEP_PREFIX, type WaitReply, type WaitRequest } from '../core/protocol';
 import { tooLarge } from './budget';
-import type { Operation } from './links';
+import { isCutOff, type Operation } from './links';
 import { mayHaveLost, takenByLoser } from './losers';
-import type { Run } from './run';
+import { never, type Run } from './run';
 
-/** A wait for an event or an approval, from its opening to its answer. */
+/** A wait for an event, an approval or the end of a sleep, from its opening to its answer. */
 export class Wait<T> {
   /** What the body gets. */
   readonly promise: Promise<T>;
@@ -63,11 +63,13 @@ export class Wait<T> {
     const { run, operation } = this;
     const { label, name, link } = operation;
     for (;;) {
+      if (isCutOff(operation)) return (run.inbox.leave(operation), never());
       if (this.isWithdrawn) {
         // A loser leaves the message to any other wait that wants it.
         const isMissed = (): boolean =>
           !run.inbox.line.some((other) => other.name === name) && run.races.mayBeMissed(operation);
         while (link.isLost && !isMissed()) await run.host.condition(() => !link.isLost || isMissed());
+        if (isCutOff(operation)) continue;
         operation.isReopened = link.isLost;
         this.isWithdrawn = false;
         this.join();
@@ -76,22 +78,29 @@ export class Wait<T> {
       if (!reply) return run.abandon({ error: tooLarge(label) });
       if (reply.is === 'fenced') return run.abandon('fenced');
       if (this.isWithdrawn) continue;
+      const isSlept = reply.is === 'expired' && name.startsWith(SLEEP_PREFIX);
       const hint = reply.is === 'open' && reply.match ? `npx stepkey show ${run.host.sagaId}` : '-';
-      run.display.setRow(label, reply.is === 'open' ? 'waiting' : reply.is, hint);
+      run.display.setRow(label, reply.is === 'open' ? 'waiting' : isSlept ? 'over' : reply.is, hint);
 
       if (reply.is === 'open') {
         const wakes = (): boolean =>
           this.isWithdrawn || this.isCancelled || (run.inbox.isFirst(operation) && run.inbox.countOf(name) > this.seen);
         const { remainingMs } = reply;
-        await (remainingMs === null ? run.host.condition(wakes) : run.host.condition(wakes, Math.max(remainingMs, 1)));
+        await (remainingMs === null
+          ? run.host.condition(wakes)
+          : run.host.condition(wakes, Math.max(remainingMs, 1), label));
         // The next reply says whether that came in time, or whether it had a message already.
         if (this.isCancelled && !this.isWithdrawn) await this.close('cancelled');
       } else if (
         run.races.pass(operation) ||
-        (await run.races.hold(operation, () => this.isWithdrawn || (link.isLost && !operation.isReopened)))
+        (await run.races.hold(
+          operation,
+          () => this.isWithdrawn || isCutOff(operation) || (link.isLost && !operation.isReopened),
+        ))
       ) {
         if (reply.is === 'answered') return reply.payload;
         if (reply.is === 'cancelled') throw run.host.cancellation(`The wait for the ${label} was cancelled.`);
+        if (isSlept) return undefined;
         throw new Abort(`The ${label} did not come in time.`, { code: 'timed_out' });
       } else await this.withdraw();
     }

@@ -1,13 +1,15 @@
 import type { output, ZodType } from 'zod';
+import { callIdIn } from '../core/attempts';
 import type { SagaEvent } from '../core/definitions';
 import { type Duration, toMs } from '../core/duration';
-import { checkKey, checkName } from '../core/identity';
+import { InvalidInput } from '../core/errors';
+import { checkKey, checkName, fingerprint } from '../core/identity';
 import { restore, store } from '../core/json';
 import { Abort } from '../core/outcome';
-import { APPROVAL_PREFIX, type Decision } from '../core/protocol';
+import { APPROVAL_PREFIX, type Decision, SLEEP_PREFIX } from '../core/protocol';
 import { parse } from '../core/schema';
-import { stepLabel } from '../core/text';
-import { currentRun } from './run';
+import { printable, stepLabel } from '../core/text';
+import { currentRun, type Run } from './run';
 import { Wait } from './wait';
 
 /** Waits for an event sent through the client. At `timeout` it throws `Abort` with the code `timed_out`. */
@@ -16,7 +18,8 @@ export function waitFor<Payload extends ZodType>(
   options: { timeout?: Duration; id?: string | number } = {},
 ): Promise<output<Payload>> {
   const run = currentRun('waitFor');
-  const callId = options.id === undefined ? '' : checkKey(String(options.id), `The id of a wait for ${event.name}`);
+  const id = options.id === undefined ? '' : checkKey(String(options.id), `The id of a wait for ${event.name}`);
+  const callId = callIdIn(placeIn(run), id);
   const label = `event ${stepLabel(event.name, callId)}`;
   run.claimLabel(label, ['event', event.name, callId], 'Give each wait its own id: waitFor(event, { id }).');
   const request = { name: event.name, callId, timeoutMs: limitOf(label, options.timeout) };
@@ -30,10 +33,13 @@ export function waitFor<Payload extends ZodType>(
  */
 export function approval(name: string, options: { details: unknown; timeout?: Duration }): Promise<Decision> {
   const run = currentRun('approval');
-  const label = `approval ${checkName(name, 'An approval')}`;
-  run.claimLabel(label, ['approval', name], 'Give each approval its own name.');
+  const callId = placeIn(run);
+  const label = `approval ${stepLabel(checkName(name, 'An approval'), callId)}`;
+  run.claimLabel(label, ['approval', name, callId], 'Give each approval its own name.');
   const details = restore(store(options.details, `The details of ${label}`));
-  const request = { name: APPROVAL_PREFIX + name, callId: '', details, timeoutMs: limitOf(label, options.timeout) };
+  // A decision is known by its name and details, so one could not answer two attempts that ask the same.
+  run.claimLabel(label, ['decision', name, fingerprint(details)], 'Give each its own name or details.');
+  const request = { name: APPROVAL_PREFIX + name, callId, details, timeoutMs: limitOf(label, options.timeout) };
   return new Wait(run, label, request, (decision) => {
     const { approved, by, why } = decision as Decision;
     run.display.setRow(label, `${approved ? 'approved' : 'rejected'} by ${by}`, '-');
@@ -41,6 +47,25 @@ export function approval(name: string, options: { details: unknown; timeout?: Du
     throw new Abort(`The ${label} was rejected by ${by}${why ? `: ${why}` : '.'}`, { code: 'not_approved' });
   }).promise;
 }
+
+/**
+ * Waits for `duration`, counted from the first time that the saga got here. Its end is in the ledger, so a reset or a
+ * fresh run waits only for what is left.
+ *
+ * @example
+ * await sleep('cooling-off', '2h');
+ */
+export function sleep(name: string, duration: Duration): Promise<void> {
+  const run = currentRun('sleep');
+  if (duration === undefined) throw new InvalidInput("sleep takes a name and a duration: sleep('cooling-off', '2h').");
+  const callId = placeIn(run);
+  const label = `sleep ${stepLabel(printable(checkKey(name, "A sleep's name")), callId)}`;
+  const request = { name: SLEEP_PREFIX + name, callId, timeoutMs: toMs(duration, `The duration of ${label}`) };
+  run.claimLabel(label, ['sleep', name, callId], 'Give each sleep its own name.');
+  return new Wait(run, label, request, () => undefined).promise;
+}
+
+const placeIn = (run: Run): string => run.host.currentAttempt()?.path ?? '';
 
 const limitOf = (label: string, timeout?: Duration): number | null =>
   timeout === undefined ? null : toMs(timeout, `The timeout of ${label}`);

@@ -23,11 +23,18 @@ export interface RestNote {
 }
 
 /** Changes whenever an activity that waits on this row, or on the saga, might be able to go on. */
-export function markOf({ saga, steps, actions, drops }: SagaRecord, key: string | undefined): string {
+export function markOf({ saga, steps, actions, dropped, locks }: SagaRecord, key: string | undefined): string {
   const row = steps.find((row) => row.key === key);
   const ofRow = row && [row.state, row.doubt, row.accepted, row.overran, row.unusable, row.replaced, row.skipped];
   // A row that is settled can still hold up a call, until an operator has acted on the saga.
   const isOpen = row?.state === 'open';
-  const news = [saga.status, !!saga.failure, drops, ofRow?.map(String) ?? null, isOpen ? null : actions.length];
+  const news = [
+    saga.status,
+    !!saga.failure,
+    dropped.length,
+    ofRow?.map(String) ?? null,
+    isOpen ? null : actions.length,
+  ];
+  if (locks.length > 0) news.push(locks.every(({ holder, waiting }) => (holder ?? waiting[0]) === saga.id));
   return fingerprint(news).slice(0, 8);
 }

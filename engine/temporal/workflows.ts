@@ -25,7 +25,7 @@ import { type RestNote, WAITING } from './rest';
 
 const ANSWER_TIMEOUT_MS = 15_000;
 const STATUS = defineSearchAttributeKey(STATUS_ATTRIBUTE, 'KEYWORD');
-/** Marks a run that was started only to roll back, so that it is not replaced in its turn. */
+/** Marks a run that was started only to roll back or to reverse, so that it is not replaced in its turn. */
 const RESTARTED = 'stepkeyRestarted';
 
 const ON_CONFLICT = { first: 'FAIL', again: 'USE_EXISTING', replace: 'TERMINATE_EXISTING' } as const;
@@ -151,7 +151,7 @@ export class Workflows {
           args: saga.scope ? [input, { scope: saga.scope }] : [input],
           workflowIdReusePolicy: how === 'first' ? 'REJECT_DUPLICATE' : 'ALLOW_DUPLICATE',
           workflowIdConflictPolicy: ON_CONFLICT[how],
-          memo: { [ledgerMark(ledgerId)]: true, ...(saga.status === 'compensating' && { [RESTARTED]: true }) },
+          memo: { [ledgerMark(ledgerId)]: true, ...(saga.status !== 'running' && { [RESTARTED]: true }) },
           typedSearchAttributes: searchable ? [{ key: STATUS, value: saga.status }] : undefined,
           requestEagerStart: this.eager && how === 'first',
         }),

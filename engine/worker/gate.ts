@@ -1,5 +1,6 @@
 // What is checked before a run's request is served: that this is its ledger, that the ledger has all that the run
 // was told, and that a later run repeats nothing under a new name.
+import { isWithin } from '../core/attempts';
 import type { StepRequest } from '../core/protocol';
 import { stepLabel } from '../core/text';
 import type { Knowledge } from '../core/witness';
@@ -11,7 +12,7 @@ import { flagSaga, readSaga, setQueue, setRun } from '../ledger/sagas';
 import { raise } from '../runner/saga/obstacles';
 import { standingIn } from '../model/facts';
 import type { Sync } from '../reconciler/sync';
-import { callsIn } from '../runner/recovery/account';
+import { attemptsIn, callsIn } from '../runner/recovery/account';
 import { redoOwed } from '../runner/recovery/owed';
 import type { Runner } from '../runner/runner';
 import { Again, type Asker } from '../runner/saga/handler';
@@ -86,7 +87,10 @@ export function gate(runner: Runner, sync: Sync, flagged: () => void): Gate {
       const exchanges = await sync.workflows.exchanges({ id, runId });
       if (!exchanges) return new Again('The run cannot say what it has asked for. Is an older worker still running?');
       const asked = callsIn(exchanges);
-      left = left.filter((row) => !asked.some(isCall(row)));
+      // A run does not repeat the calls of an attempt that has failed. It sees to their undoing.
+      const failed = [...attemptsIn(exchanges).values()].filter(({ failure }) => failure);
+      const isCutOff = ({ terms }: StepHead): boolean => failed.some(({ path }) => isWithin(terms.attempt ?? '', path));
+      left = left.filter((row) => !asked.some(isCall(row)) && !isCutOff(row));
     }
     if (left.length === 0) {
       await changeSaga(db, id, async (sql) => {

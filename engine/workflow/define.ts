@@ -61,6 +61,7 @@ async function runAsWorkflow(run: Run, display: UiDisplay, saga: SagaDefinition,
     input,
     admitted: typeof admitted === 'string' ? admitted : admitted.identity,
     fixedInput: typeof admitted === 'string' ? null : admitted.fixedInput,
+    locks: typeof admitted === 'string' ? undefined : admitted.locks,
   });
   if (begun.is === 'refused') throw ApplicationFailure.nonRetryable(begun.message, begun.type);
   display.searchable = begun.searchable;

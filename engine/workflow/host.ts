@@ -13,6 +13,7 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import { InvalidInput } from '../core/errors';
+import type { Attempt } from '../saga/attempt';
 import { FLAGS } from '../saga/flags';
 import type { SagaHost } from '../saga/host';
 import type { UiDisplay } from './display';
@@ -21,13 +22,14 @@ import { witness } from './witness';
 
 export function sandboxHost(display: UiDisplay): SagaHost {
   const inEngine = new AsyncLocalStorage<boolean>();
+  const attempts = new AsyncLocalStorage<Attempt>();
   return {
     sagaId: workflowInfo().workflowId,
     display,
     runsRaces: true,
 
     ask,
-    condition: (isMet, ms) => (ms === undefined ? condition(isMet) : condition(isMet, ms)),
+    condition: (isMet, ms, summary) => (ms === undefined ? condition(isMet) : condition(isMet, ms, { summary })),
     sleep: (ms, summary) => sleep(ms, { summary }),
 
     keyOf: (address) => witness().keyOf(address),
@@ -52,5 +54,7 @@ export function sandboxHost(display: UiDisplay): SagaHost {
       return inEngine.run(false, body);
     },
     isInEngine: () => !!inEngine.getStore(),
+    enterAttempt: (attempt, body) => attempts.run(attempt, body),
+    currentAttempt: () => attempts.getStore(),
   };
 }

@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { Acted, Author } from '../../client/act';
 import type { Sagas } from '../../client/connect';
+import type { Reversal } from '../../client/reverse';
 import { InvalidInput } from '../../core/errors';
 import { parseJson } from '../json';
 import { duration, examples, instant } from '../options';
@@ -20,11 +21,12 @@ const KEY = ['<key>', "the step's key, as show prints it"] as const;
 const SEEN = ['--seen <mark>', 'as show prints it; refused if the step has moved on since'] as const;
 
 const DEFERRED = 'An irreversible step is unsettled: the saga is rolled back only if that step does not land.';
+const UNFINISHED = 'Its undos have not finished. Workers carry on with them, and show says how they stand.';
 
 /** Runs an action and says what came of it. */
 function perform(
   command: Command,
-  act: (sagas: Sagas) => Promise<Acted & { deferred?: boolean }>,
+  act: (sagas: Sagas) => Promise<Acted & { deferred?: boolean; finished?: boolean }>,
   steps?: { path: string | undefined },
 ) {
   return withSagas(
@@ -32,7 +34,11 @@ function perform(
     async (sagas, { flags: { json } }) => {
       const acted = await act(sagas);
       const result = acted.repeated ? 'was done before, and nothing changed' : 'is recorded';
-      report(json, acted, [`${acted.workflowId}: ${command.name()} ${result}.`, ...(acted.deferred ? [DEFERRED] : [])]);
+      report(json, acted, [
+        `${acted.workflowId}: ${command.name()} ${result}.`,
+        ...(acted.deferred ? [DEFERRED] : []),
+        ...(acted.finished === false ? [UNFINISHED] : []),
+      ]);
     },
     steps,
   );
@@ -85,6 +91,19 @@ export function addActions(program: Command): void {
     .option('--anyway', 'let a call go ahead that is held back by the effects which show names')
     .action((id: string, author: Author, command: Command) =>
       perform(command, async (sagas) => (await sagas.find(id)).resume(author)),
+    );
+
+  add(
+    'reverse',
+    'undo the effects of a completed saga, or one of them',
+    "trip/T-1 --step bookHotel --why 'the hotel closed'",
+  )
+    .argument(...ID)
+    .option('--step <name>', 'only the call of this step (default: every call that has an undo)')
+    .option('--id <id>', 'the id of that call')
+    .option('--wait <duration>', 'how long to wait for the undos (default: 10s)', duration)
+    .action((id: string, options: Reversal, command: Command) =>
+      perform(command, async (sagas) => (await sagas.find(id)).reverse(options)),
     );
 
   add('move', 'carry on from another task queue, when nobody polls its own', 'order/A-17 --to orders')

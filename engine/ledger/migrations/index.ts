@@ -8,11 +8,10 @@ import fenceSaga from './007-fence-saga';
 import rollBackSaga from './008-roll-back-saga';
 import reads from './009-reads';
 import flagSaga from './010-flag-saga';
-import ledger from './011-ledger';
-import races from './012-races';
-import direct from './013-direct';
-import catchUp from './014-catch-up';
-import retire010 from './015-retire-0-1-0';
+import release020 from './011';
+import indexes from './012-indexes';
+import catchUp from './013-catch-up';
+import retire010 from './014-retire-0-1-0';
 
 interface Migration {
   sql: string;
@@ -28,9 +27,8 @@ export const MIGRATIONS: Migration[] = [
   ...[tables, shared, claimStep, writeStep, startSaga, completeSaga, fenceSaga, rollBackSaga, reads, flagSaga].map(
     breaking,
   ),
-  compatible(ledger),
-  compatible(races),
-  compatible(direct),
+  compatible(release020),
+  compatible(indexes),
   compatible(catchUp),
   breaking(retire010),
 ];
@@ -38,4 +36,4 @@ export const MIGRATIONS: Migration[] = [
 export const LATEST_VERSION = MIGRATIONS.length;
 
 /** The oldest ledger that this code runs against. What follows it only shuts older code out. */
-export const NEEDED_VERSION = 14;
+export const NEEDED_VERSION = 13;

@@ -2,6 +2,7 @@
 import type { Identity } from '../../core/identity';
 import { type Failure, failure, type Outcome } from '../../core/outcome';
 import {
+  type AttemptFailure,
   type Bookkeeping,
   type CallRef,
   type StepReply,
@@ -16,6 +17,7 @@ export interface CallAccount {
   name: string;
   callId: string;
   input: unknown;
+  attempt: string | undefined;
   /** Absent if no run was told how it ended. */
   answer: Extract<StepReply, { is: 'landed' | 'failed' }> | undefined;
 }
@@ -31,10 +33,10 @@ export function callsIn(exchanges: Exchange[]): CallAccount[] {
   const calls = new Map<string, CallAccount>();
   for (const { type: name, request, reply } of exchanges as Exchange<StepRequest, StepReply>[]) {
     if (request.do !== 'run') continue;
-    const { callId, input } = request;
+    const { callId, input, attempt } = request;
     const id = JSON.stringify([name, callId]);
     const answer = reply?.is === 'landed' || reply?.is === 'failed' ? reply : undefined;
-    if (answer || !calls.has(id)) calls.set(id, { name, callId, input, answer });
+    if (answer || !calls.has(id)) calls.set(id, { name, callId, input, attempt, answer });
   }
   return [...calls.values()];
 }
@@ -97,7 +99,36 @@ export const winnersIn = (exchanges: Exchange[]): [id: string, winner: number][]
 export const dropsIn = (exchanges: Exchange[]): CallRef[] => [
   ...ofType(exchanges, 'stepkey.drop').flatMap(({ request }) => request.calls),
   ...ofType(exchanges, 'stepkey.complete').flatMap(({ request }) => request.drop ?? []),
+  ...(exchanges as Exchange<StepRequest, StepReply>[]).flatMap(({ request, reply }) =>
+    request.do === 'undo' && (!reply || reply.is === 'done') ? (request.asked ?? []) : [],
+  ),
 ];
+
+export interface AttemptAccount {
+  path: string;
+  expiresAt: number | null;
+  hasEnded: boolean;
+  failure: AttemptFailure | undefined;
+}
+
+/** Each attempt, by its path, as far as any run was told of it. */
+export function attemptsIn(exchanges: Exchange[]): Map<string, AttemptAccount> {
+  const attempts = new Map<string, AttemptAccount>();
+  for (const { request, reply } of ofType(exchanges, 'stepkey.attempt')) {
+    const { path } = request;
+    const known = attempts.get(path) ?? { path, expiresAt: null, hasEnded: false, failure: undefined };
+    if (reply?.is === 'open') attempts.set(path, { ...known, expiresAt: reply.expiresAt });
+    if (reply?.is === 'succeeded') attempts.set(path, { ...known, hasEnded: true });
+    if (reply?.is === 'aborted') attempts.set(path, { ...known, hasEnded: true, failure: reply.failure });
+  }
+  return attempts;
+}
+
+/** The keys of the effects that a run was told to reverse. */
+export const reversedIn = (exchanges: Exchange[]): string[] =>
+  ofType(exchanges, 'stepkey.rollback').flatMap(({ reply }) =>
+    reply?.is === 'reversing' ? reply.rows.map(({ key }) => key) : [],
+  );
 
 /** The effects that the body stood on when it returned. */
 export const usedIn = (exchanges: Exchange[]): string[] =>
@@ -107,7 +138,8 @@ export const usedIn = (exchanges: Exchange[]): string[] =>
 export function beginningIn(exchanges: Exchange[]) {
   for (const { request, reply } of ofType(exchanges, 'stepkey.begin')) {
     const identity: Identity | string = request.admitted;
-    if (reply?.is === 'begun' && typeof identity !== 'string') return { ...reply, identity, input: request.input };
+    if (reply?.is === 'begun' && typeof identity !== 'string')
+      return { ...reply, identity, input: request.input, locks: request.locks };
   }
   return undefined;
 }
@@ -123,6 +155,8 @@ export function outcomeIn(exchanges: Exchange[]): Outcome | undefined {
 export function fenceIn(exchanges: Exchange[]): Failure | undefined {
   const outcome = outcomeIn(exchanges);
   if (outcome) return outcome.status === 'compensated' ? failure(outcome.code, outcome.reason) : undefined;
+  // A run that reverses a saga rolls back too, though the saga was never fenced.
+  if (beginningIn(exchanges)?.status === 'completed') return undefined;
   const rollbacks = ofType(exchanges, 'stepkey.rollback');
   const wasFenced =
     rollbacks.length > 0 || exchanges.some(({ reply }) => (reply as StepReply | undefined)?.is === 'fenced');

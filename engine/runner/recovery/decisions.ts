@@ -1,19 +1,24 @@
-// Puts back the answers that a saga's runs had of its waits and its races. Runs under the saga's lock.
+// Puts back the answers that a saga's runs had of its waits, races and attempts. Runs under the saga's lock.
 import { fingerprint } from '../../core/identity';
 import { store } from '../../core/json';
 import { APPROVAL_PREFIX, type Decision } from '../../core/protocol';
 import type { Exchange } from '../../core/witness';
 import type { SagaRecord } from '../../model/record';
 import type { Sql } from '../../ledger/database';
+import { putAttempt } from '../../ledger/attempts';
+import { reverseSaga } from '../../ledger/sagas';
 import { decideRace, dropCalls } from '../../ledger/decisions';
 import { putWait } from '../../ledger/losses';
 import { addMessage, findMessage, matchOf, type Message } from '../../ledger/messages';
-import { dropsIn, type WaitAccount, waitsIn, winnersIn } from './account';
+import { attemptsIn, dropsIn, reversedIn, type WaitAccount, waitsIn, winnersIn } from './account';
 
 export async function putDecisions(sql: Sql, { saga, waits, now }: SagaRecord, exchanges: Exchange[]): Promise<void> {
   for (const [race, winner] of winnersIn(exchanges)) await decideRace(sql, saga.id, race, winner);
   const drops = dropsIn(exchanges);
   if (drops.length > 0) await dropCalls(sql, saga.id, drops);
+  for (const attempt of attemptsIn(exchanges).values()) await putAttempt(sql, saga.id, attempt);
+  const reversed = reversedIn(exchanges);
+  if (reversed.length > 0) await reverseSaga(sql, saga.id, reversed);
 
   for (const wait of waitsIn(exchanges)) {
     const { name, callId, state, timeoutMs, round = 0 } = wait;

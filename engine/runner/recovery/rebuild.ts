@@ -1,4 +1,5 @@
 // The rows that a saga should have, from those that the ledger kept and what its runs were told. Pure.
+import { isWithin, nearest } from '../../core/attempts';
 import { fix, FIXED_AND_LOST, printOf } from '../../core/fixed';
 import { fingerprint, type StepAddress } from '../../core/identity';
 import { store, type Stored } from '../../core/json';
@@ -10,7 +11,8 @@ import type { CompiledStep } from '../compile';
 import { fixInput } from '../values';
 import { failed, landed, type Landing } from '../../model/transitions';
 import { hasEffect } from '../../model/facts';
-import { type CallAccount, callsIn, flaggedIn, outcomeIn, undosIn } from './account';
+import { ownId } from '../replaces';
+import { attemptsIn, type CallAccount, callsIn, flaggedIn, outcomeIn, undosIn } from './account';
 
 export interface Evidence {
   sagaId: string;
@@ -41,6 +43,7 @@ export function rebuild(evidence: Evidence): StepRow[] {
   const rows = new Map(evidence.rows.map((row) => [row.key, suspected(row, evidence)]));
   const put = (row: StepRow): void => void rows.set(row.key, row);
   const undos = undosIn(exchanges);
+  const attempts = attemptsIn(exchanges);
   const hasEnded = !!outcomeIn(exchanges);
   const flagged = new Set([...flaggedIn(exchanges), ...evidence.flagged]);
 
@@ -83,7 +86,10 @@ export function rebuild(evidence: Evidence): StepRow[] {
     if (isTransaction(row)) {
       if (!answer) return rows.has(row.key) && hasEnded ? failed(settled, STOPPED, now) : undefined;
       // The effect went with its record. A saga that goes forward needs it again.
-      return fenced ? failed(settled, STOPPED, now) : { ...settled, owed: fingerprint(answer.output) };
+      const isCutOff = [...attempts.values()].some(
+        ({ path, failure }) => failure && isWithin(row.terms.attempt ?? '', path),
+      );
+      return fenced || isCutOff ? failed(settled, STOPPED, now) : { ...settled, owed: fingerprint(answer.output) };
     }
     if (!answer && !undos.get(row.key)?.recorded) return hasEnded ? failed(settled, STOPPED, now) : row;
     const next = landed(settled, landingOf(steps.get(row.name), answer), now);
@@ -93,11 +99,23 @@ export function rebuild(evidence: Evidence): StepRow[] {
     return { ...next, unansweredAt, lost: blind ? next.lost : undefined, unwitnessed: blind || undefined };
   }
 
+  /** As the runner found it when the call was claimed. */
+  function targetOf(name: string, { callId, attempt: from = '' }: CallAccount): string | undefined {
+    const calls = [...rows.values()]
+      .filter((row) => row.name === name && !row.undoes && !row.replaced)
+      .map(({ key, callId, terms, state, owed }) => {
+        return { key, callId, attempt: terms.attempt ?? '', hasLanded: state === 'landed' || !!owed };
+      });
+    const hasSucceeded = (path: string): boolean => !!attempts.get(path)?.hasEnded && !attempts.get(path)?.failure;
+    return nearest(calls, { id: ownId(callId, from), from }, hasSucceeded)[0]?.key;
+  }
+
   for (const call of callsIn(exchanges)) {
-    const { name, callId, input, answer } = call;
+    const { name, callId, input, attempt, answer } = call;
     const step = steps.get(name);
     if (step?.forward.kind === 'read' || (!step && answer && !answer.recorded)) continue;
-    const terms = step ? termsOf(step.forward, step.undo) : UNKNOWN_TERMS;
+    const replaces = step?.replaces && targetOf(step.replaces, call);
+    const terms = { ...(step ? termsOf(step.forward, step.undo) : UNKNOWN_TERMS), attempt, replaces };
     const stored = store(input, 'The input');
     const fixedInput = step && answer?.is === 'landed' && answer.drew ? fixedAgain(step, stored, answer.drew) : null;
     const values = { terms, input: stored, fixedInput, fingerprint: fingerprint(input) };

@@ -1,8 +1,9 @@
 import { InputMismatch, InvalidInput } from '../../core/errors';
 import { fingerprint, type Identity, sagaId as idOf } from '../../core/identity';
 import { store } from '../../core/json';
-import { failure, hasEnded } from '../../core/outcome';
-import type { Bookkeeping, Ended, RowRef } from '../../core/protocol';
+import { type Failure, failure, hasEnded } from '../../core/outcome';
+import type { Bookkeeping, Ended, Insistence, RowRef } from '../../core/protocol';
+import { moveAttempt } from '../../ledger/attempts';
 import { changeSaga } from '../../ledger/records';
 import type { Database } from '../../ledger/database';
 import { decideRace, dropCalls } from '../../ledger/decisions';
@@ -11,6 +12,7 @@ import type { SagaRow } from '../../model/rows';
 import { completeSaga, fenceSaga, findSaga, outcomeOf, rollBackSaga, startSaga } from '../../ledger/sagas';
 import { raise } from './obstacles';
 import { Again, type Handler, type Asker } from './handler';
+import { tryLocks } from './locks';
 import { noteRepeats } from './repeats';
 
 type Handlers = { [Type in keyof Bookkeeping]: Handler<Bookkeeping[Type]['request'], Bookkeeping[Type]['reply']> };
@@ -49,12 +51,35 @@ export function bookkeeping({ db, taskQueue, searchable, flagged }: BookkeepingC
     return new Again(`Needs attention (${concern.reason}). Run: npx stepkey show ${saga.id}`);
   }
 
+  /** An irreversible effect stands in the way of a failure. */
+  function refuse(saga: SagaRow, irreversible: RowRef[], why: Failure, insist: Insistence | undefined, runId: string) {
+    if (!insist) return { is: 'refused' } as const;
+    const { failedKey, at: resumeAt } = insist;
+    const keys = keysOf(irreversible);
+    return obstruct(saga, {
+      reason: 'irreversible',
+      detail: why.message,
+      keys,
+      failedKey,
+      run: { id: runId, resumeAt },
+    });
+  }
+
   return {
-    async 'stepkey.begin'({ input, admitted, fixedInput: proposed }, asker) {
+    async 'stepkey.begin'({ input, admitted, fixedInput: proposed, locks }, asker) {
       try {
         const identity = await identityOf(asker, input, admitted);
-        const start = { identity, queue: taskQueue, input, fixedInput: proposed, started: true, runId: asker.runId };
+        const start = {
+          identity,
+          queue: taskQueue,
+          input,
+          fixedInput: proposed,
+          locks,
+          started: true,
+          runId: asker.runId,
+        };
         const { saga, now, fixedInput } = await startSaga(db, start);
+        const waits = saga.locks && saga.status === 'running' && (await tryLocks(db, saga.id)) instanceof Again;
         return {
           is: 'begun',
           status: saga.status,
@@ -64,6 +89,7 @@ export function bookkeeping({ db, taskQueue, searchable, flagged }: BookkeepingC
           ledger: await db.id(),
           since: saga.createdAt,
           fixedInput,
+          waits: waits || undefined,
         };
       } catch (error) {
         if (!(error instanceof InvalidInput || error instanceof InputMismatch)) throw error;
@@ -82,10 +108,7 @@ export function bookkeeping({ db, taskQueue, searchable, flagged }: BookkeepingC
       if (saga.status !== 'running') return hasEnded(saga.status) ? ended(saga) : FENCED;
       if (unsettled) return { is: 'unsettled', rows: some(unsettled) };
       if (undone) {
-        const why = failure(
-          'undone',
-          'An effect that the saga had used was undone by hand, or lost a race in an earlier run.',
-        );
+        const why = failure('undone', 'An effect that the saga had used was undone by hand, or by an earlier run.');
         const { saga: fenced, irreversible } = await fenceSaga(db, sagaId, why);
         if (!irreversible) return FENCED;
         return obstruct(fenced, {
@@ -114,20 +137,30 @@ export function bookkeeping({ db, taskQueue, searchable, flagged }: BookkeepingC
     async 'stepkey.fence'({ failure, insist }, { sagaId, runId }) {
       const { saga, irreversible, unsettled } = await fenceSaga(db, sagaId, failure);
       if (saga.status !== 'running') return FENCED;
-      if (!irreversible) return { is: 'unsettled', rows: some(unsettled) };
-      if (!insist) return { is: 'refused' };
-      const run = { id: runId, resumeAt: insist.at };
-      return obstruct(saga, {
-        reason: 'irreversible',
-        detail: failure.message,
-        keys: keysOf(irreversible),
-        failedKey: insist.failedKey,
-        run,
-      });
+      return irreversible
+        ? refuse(saga, irreversible, failure, insist, runId)
+        : { is: 'unsettled', rows: some(unsettled) };
     },
+
+    async 'stepkey.attempt'(request, { sagaId, runId }) {
+      const { saga, attempt, now, irreversible, unsettled, standing } = await moveAttempt(db, sagaId, request);
+      if (!attempt) return saga.status === 'running' ? { is: 'cut off' } : FENCED;
+      const { failure, endedAt, expiresAt } = attempt;
+      if (failure) return { is: 'aborted', failure, unsettled: some(unsettled), standing: some(standing) };
+      if (endedAt !== null) return { is: 'succeeded' };
+      if (irreversible && request.failure) return refuse(saga, irreversible, request.failure, request.insist, runId);
+      if (unsettled) return { is: 'unsettled', rows: some(unsettled) };
+      return { is: 'open', remainingMs: expiresAt === null ? null : expiresAt - now, expiresAt };
+    },
+
+    'stepkey.lock': (_, { sagaId }) => tryLocks(db, sagaId),
 
     async 'stepkey.rollback'(_, { sagaId }) {
       const { saga, unsettled, standing } = await rollBackSaga(db, sagaId);
+      if (saga.reversing && standing) {
+        const locks = saga.locks && (await tryLocks(db, sagaId));
+        return locks instanceof Again ? locks : { is: 'reversing', rows: some(standing) };
+      }
       if (hasEnded(saga.status)) return ended(saga);
       if (!saga.failure || saga.status === 'running')
         throw new Error(`The ledger has ${sagaId} running again. Was it restored?`);

@@ -3,9 +3,10 @@ import { byteLength } from '../../core/json';
 import { failure } from '../../core/outcome';
 import type { StepReply, StepRequest } from '../../core/protocol';
 import { stepLabel } from '../../core/text';
-import { readCall } from '../../ledger/decisions';
+import { dropCalls, readCall } from '../../ledger/decisions';
 import { recordedRead } from '../../ledger/direct';
 import { readSaga } from '../../ledger/sagas';
+import { readStep } from '../../ledger/steps';
 import { noteVerdict } from './obstacles';
 import type { Runner } from '../runner';
 import type { Verdict } from '../verdict';
@@ -15,8 +16,9 @@ import { Again, type Handler, type Asker } from './handler';
 export function stepHandler(runner: Runner, name: string, flagged: () => void): Handler<StepRequest, StepReply> {
   return async (request, asker) => {
     const instead =
-      request.do === 'run' &&
-      ((await readBefore(runner, name, request, asker)) ?? (await holdBack(runner, name, request, asker)));
+      request.do === 'run'
+        ? ((await readBefore(runner, name, request, asker)) ?? (await holdBack(runner, name, request, asker)))
+        : request.do === 'undo' && (await decideUndo(runner, request, asker.sagaId));
     if (instead) return instead;
     const verdict = carriable(await take(runner, name, request, asker));
     const { sagaId, runId } = asker;
@@ -76,8 +78,27 @@ async function holdBack(
   return refuse('irreversible', 'It could not be undone if it lost its race, so it was not sent. Await it by itself.');
 }
 
+/** Records that the body wants this effect gone, before anything is sent. Nothing, if its undo may go ahead. */
+export async function decideUndo(
+  { db }: Runner,
+  { key, asked }: Extract<StepRequest, { do: 'undo' }>,
+  sagaId: string,
+): Promise<StepReply | undefined> {
+  if (!asked) return undefined;
+  const undo = (await readStep(db, key))?.row.terms.undo;
+  if (undo === 'effect') return (await dropCalls(db, sagaId, [asked])) ? undefined : { is: 'fenced' };
+  const why = undo ? `its undo is '${undo}'` : 'it is a read';
+  return {
+    is: 'refused',
+    message: `${stepLabel(asked.name, asked.callId)} cannot be undone: ${why}. Remove the call of undo.`,
+  };
+}
+
 function take(runner: Runner, name: string, request: StepRequest, { sagaId, tried }: Asker): Promise<Verdict> {
-  if (request.do === 'run') return runner.run({ sagaId, name, callId: request.callId, input: request.input, tried });
+  if (request.do === 'run') {
+    const { callId, input, attempt } = request;
+    return runner.run({ sagaId, name, callId, input, attempt, tried });
+  }
   return request.do === 'undo' ? runner.undo(request.key) : runner.followUp(request.key, 'closer');
 }
 

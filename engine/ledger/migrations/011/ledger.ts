@@ -29,6 +29,8 @@ ALTER TABLE :schema.sagas
   ADD lease_until timestamptz,
   ADD reads       text,
   ADD heir        text,
+  ADD locks       text[],
+  ADD reversing   boolean NOT NULL DEFAULT false,
   ADD checked     integer NOT NULL DEFAULT 0,
   ADD blind       boolean NOT NULL DEFAULT false;
 
@@ -190,6 +192,7 @@ AS $$
     'version', s.version, 'createdAt', :schema.ms(s.created_at), 'endedAt', :schema.ms(s.ended_at),
     'runId', s.run_id, 'origin', s.origin, 'checked', s.checked,
     'behind', s.checked < :schema.losses(), 'blind', s.blind, 'direct', s.owner IS NOT NULL,
+    'locks', s.locks, 'reversing', s.reversing,
     'leased', s.lease_until > clock_timestamp() AND NOT s.started AND s.status = 'running' AND s.failure IS NULL)
 $$;
 
@@ -207,6 +210,7 @@ AS $$
 BEGIN
   RETURN (
     SELECT :schema.written(saga, clock_timestamp())::jsonb || jsonb_build_object(
+      'cutOff', s.terms ? 'attempt' AND :schema.is_cut_off(s.saga_id, s.terms),
       'step', :schema.step_json(s) || jsonb_build_object('input', s.input, 'output', s.output)
         -- 0.1.0 writes back as progress any field that it does not know.
         || CASE WHEN :schema.losses() IS NULL THEN '{}'
@@ -248,7 +252,8 @@ END $$;
 DROP FUNCTION :schema.claim_step, :schema.write_step, :schema.start_saga;
 
 -- Creates a step's row, with its first lease. Answers the row instead if there is one, and NULL if it may not be made.
--- With p_once (scope, name and key), it first records the saga of that one step.
+-- With p_once (scope, name, key, and then any locks), it first records the saga of that one step.
+-- If the saga does not have its locks, the answer is only how many are ahead of it.
 CREATE FUNCTION :schema.claim_step(
   p_saga text, p_key uuid, p_name text, p_call_id text, p_undoes uuid, p_generation integer,
   p_terms jsonb, p_fingerprint text, p_input text, p_state text, p_progress jsonb, p_once text[],
@@ -259,15 +264,21 @@ DECLARE
   saga :schema.sagas;
   t timestamptz;
   doubt jsonb;
+  ahead integer;
 BEGIN
   -- A replay or a waiting caller takes no lock and writes nothing. What it sees may be stale by the time it acts, as
   -- any answer may: write_step checks again.
   IF EXISTS (SELECT FROM :schema.steps WHERE key = p_key) THEN RETURN :schema.read_step(p_key); END IF;
 
   IF p_once IS NOT NULL AND :schema.commit_durably() THEN
-    INSERT INTO :schema.sagas (id, scope, name, key, queue, fingerprint, started, due_at, checked)
+    -- Before the saga is recorded, so that a caller who gives up waiting leaves its key unused.
+    IF p_once[4] IS NOT NULL THEN
+      ahead := :schema.take_locks(p_saga, p_once[1], p_once[4:], true);
+      IF ahead > 0 THEN RETURN json_build_object('ahead', ahead); END IF;
+    END IF;
+    INSERT INTO :schema.sagas (id, scope, name, key, queue, fingerprint, started, due_at, checked, locks)
     VALUES (p_saga, p_once[1], p_once[2], p_once[3], p_once[2], p_fingerprint, true, clock_timestamp(),
-            coalesce(:schema.losses(), 0))
+            coalesce(:schema.losses(), 0), nullif(p_once[4:], '{}'))
     ON CONFLICT (id) DO NOTHING RETURNING * INTO saga;
   END IF;
 
@@ -275,7 +286,12 @@ BEGIN
     saga := :schema.lock_saga(p_saga);
     IF saga.id IS NULL THEN RETURN NULL; END IF;
     IF EXISTS (SELECT FROM :schema.steps WHERE key = p_key) THEN RETURN :schema.read_step(p_key); END IF;
-    IF NOT :schema.may_send(saga, p_undoes) THEN RETURN NULL; END IF;
+    IF NOT :schema.may_send(saga, p_undoes, p_terms) THEN RETURN NULL; END IF;
+    IF p_undoes IS NOT NULL OR p_terms ? 'replaces' THEN
+      IF :schema.is_contested(p_saga, p_undoes, (p_terms->>'replaces')::uuid) THEN RETURN NULL; END IF;
+    END IF;
+    IF saga.locks IS NOT NULL AND p_undoes IS NULL THEN ahead := :schema.ahead_of(saga); END IF;
+    IF ahead > 0 THEN RETURN json_build_object('ahead', ahead); END IF;
   END IF;
 
   -- A transaction's effect is lost with its record, so it is never in doubt.
@@ -303,12 +319,17 @@ AS $$
 DECLARE
   saga :schema.sagas := :schema.lock_saga(p_saga);
   step :schema.steps;
+  ahead integer;
 BEGIN
+  IF p_sends AND saga.locks IS NOT NULL AND saga.status = 'running' THEN
+    ahead := :schema.ahead_of(saga);
+    IF ahead > 0 THEN RETURN :schema.read_step(p_key)::jsonb || jsonb_build_object('ahead', ahead); END IF;
+  END IF;
   UPDATE :schema.steps
   SET state = p_state, output = coalesce(p_output, output), progress = p_progress, attention = p_attention,
       fixed_output = CASE WHEN p_output IS NULL THEN coalesce(p_fixed_output, fixed_output) ELSE p_fixed_output END,
       terms = coalesce(p_terms, terms), version = version + 1
-  WHERE key = p_key AND version = p_version AND (NOT p_sends OR :schema.may_send(saga, undoes)) RETURNING * INTO step;
+  WHERE key = p_key AND version = p_version AND (NOT p_sends OR :schema.may_send(saga, undoes, terms)) RETURNING * INTO step;
   IF NOT FOUND THEN RETURN :schema.read_step(p_key); END IF;
 
   -- A saga of one step ends with that step.
@@ -324,6 +345,9 @@ BEGIN
   ELSIF p_sends OR (p_state <> 'open' AND :schema.needs_care(step)) THEN
     UPDATE :schema.sagas SET due_at = least(due_at, clock_timestamp()) WHERE id = p_saga;
   END IF;
+  IF step.terms ? 'attempt' THEN
+    RETURN :schema.written(saga, clock_timestamp())::jsonb || jsonb_build_object('cutOff', :schema.is_cut_off(p_saga, step.terms));
+  END IF;
   RETURN :schema.written(saga, clock_timestamp());
 END $$;
 
@@ -331,7 +355,7 @@ END $$;
 -- is the same. The stored input comes back only when it differs, so that the caller can name the fields.
 CREATE FUNCTION :schema.start_saga(
   p_id text, p_scope text, p_name text, p_key text, p_queue text, p_fingerprint text, p_input text, p_started boolean,
-  p_fixed_input text DEFAULT NULL, p_run_id text DEFAULT NULL
+  p_fixed_input text DEFAULT NULL, p_run_id text DEFAULT NULL, p_locks text[] DEFAULT NULL
 ) RETURNS json LANGUAGE plpgsql
 AS $$
 DECLARE
@@ -340,11 +364,13 @@ DECLARE
 BEGIN
   PERFORM :schema.commit_durably();
   LOOP
-    INSERT INTO :schema.sagas (id, scope, name, key, queue, fingerprint, input, fixed_input, started, run_id, due_at, checked)
+    INSERT INTO :schema.sagas (id, scope, name, key, queue, fingerprint, input, fixed_input, started, run_id, due_at,
+                               checked, locks)
     VALUES (p_id, p_scope, p_name, p_key, p_queue, p_fingerprint, p_input, p_fixed_input, p_started, p_run_id,
-            clock_timestamp(), coalesce(:schema.losses(), 0))
+            clock_timestamp(), coalesce(:schema.losses(), 0), p_locks)
     ON CONFLICT (id) DO NOTHING RETURNING * INTO saga;
     created := FOUND;
+    IF created AND p_locks IS NOT NULL THEN PERFORM :schema.join_line(p_id, p_scope, p_locks, NULL); END IF;
     -- No lock for a repeat start: it may be inside a user's long transaction, and would hold up the saga's steps.
     IF NOT created THEN SELECT * INTO saga FROM :schema.sagas WHERE id = p_id; END IF;
     -- Retention may have forgotten the row between the two statements.
@@ -401,6 +427,9 @@ BEGIN
   WHERE saga_id = ANY (p_ids) AND (coalesce(input, fixed_input, output, fixed_output) IS NOT NULL
     OR progress ?| ARRAY['errors', 'effects', 'failure', 'unusable']);
 
+  UPDATE :schema.attempts SET failure = jsonb_set(failure, '{message}', dropped)
+  WHERE saga_id = ANY (p_ids) AND failure->'message' <> dropped;
+
   UPDATE :schema.messages SET payload = NULL WHERE saga_id = ANY (p_ids) AND payload IS NOT NULL;
   UPDATE :schema.waits SET details = NULL WHERE saga_id = ANY (p_ids) AND details IS NOT NULL;
   UPDATE :schema.actions SET actor = '', why = NULL WHERE saga_id = ANY (p_ids) AND actor <> '';
@@ -425,6 +454,8 @@ COMMENT ON COLUMN :schema.sagas.failure IS 'Why it rolls back. While it runs, a 
 COMMENT ON COLUMN :schema.sagas.started IS 'A workflow has run it.';
 COMMENT ON COLUMN :schema.sagas.run_id IS 'The run that may make new calls: it has asked for all that earlier runs left.';
 COMMENT ON COLUMN :schema.sagas.origin IS 'In a clone, the ledger that it was inherited from.';
+COMMENT ON COLUMN :schema.sagas.locks IS 'The names that its input gave. The table locks says whether it has them.';
+COMMENT ON COLUMN :schema.sagas.reversing IS 'It has completed, and effects that a person asked to reverse still stand.';
 COMMENT ON COLUMN :schema.sagas.checked IS 'It has been compared with its workflow since this loss.';
 COMMENT ON COLUMN :schema.sagas.blind IS 'After a loss, Temporal could not say what it had done.';
 COMMENT ON COLUMN :schema.sagas.expired IS 'Retention has dropped its values.';

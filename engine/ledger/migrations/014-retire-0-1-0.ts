@@ -1,6 +1,6 @@
 // 0.1.0 checks the ledger's version only when it opens it. But each of its transitions calls commit_durably(), and it
 // never calls enter(), so this stops the processes that are already running.
-import catchUp from './014-catch-up';
+import catchUp from './013-catch-up';
 
 export default /* sql */ `
 -- A commit that a crash can take back would let a send go unrecorded, whatever the server's default.

@@ -21,11 +21,12 @@ BEGIN
       due_at = (SELECT clock_timestamp() FROM :schema.steps s WHERE s.saga_id = saga.id AND :schema.needs_care(s) LIMIT 1)
   WHERE id = saga.id RETURNING * INTO saga;
   IF flagged THEN PERFORM :schema.reflag(saga.id); END IF;
+  IF saga.locks IS NOT NULL AND NOT saga.reversing THEN PERFORM :schema.release_locks(saga.id); END IF;
   RETURN saga;
 END $$;
 
 -- One commit of a direct run: whichever of these it is given, in this order, each only if those before it went through.
---   p_start   records the saga:      scope, name, key, queue, fingerprint, input, fixed input
+--   p_start   records the saga:      scope, name, key, queue, fingerprint, input, fixed input, and then any locks
 --   p_reads   adds to its reads
 --   p_record  records a landed send: key, version, output, fixed output, progress
 --   p_claim   claims the next step:  key, name, call id, terms, fingerprint, input, fixed input, state, progress
@@ -47,10 +48,11 @@ DECLARE
 BEGIN
   IF p_start IS NOT NULL THEN
     INSERT INTO :schema.sagas (id, scope, name, key, queue, fingerprint, input, fixed_input, started, checked,
-                               owner, lease_until, due_at)
+                               owner, lease_until, due_at, locks)
     VALUES (p_saga, p_start[1], p_start[2], p_start[3], p_start[4], p_start[5], p_start[6], p_start[7], false, losses,
-            p_owner, lease_end, lease_end)
+            p_owner, lease_end, lease_end, nullif(p_start[8:], '{}'))
     ON CONFLICT (id) DO NOTHING RETURNING * INTO saga;
+    IF saga.locks IS NOT NULL THEN PERFORM :schema.join_line(p_saga, saga.scope, saga.locks, NULL); END IF;
   END IF;
   IF saga.id IS NULL THEN
     UPDATE :schema.sagas SET version = version + 1, lease_until = lease_end, reads = coalesce(reads || p_reads, reads, p_reads)
@@ -69,6 +71,16 @@ BEGIN
     END IF;
   END IF;
 
+  -- Only a call that is in an attempt, replaces another or needs locks pays for these checks.
+  IF saga.status = 'running' AND (saga.locks IS NOT NULL OR p_claim[4]::jsonb ?| ARRAY['attempt', 'replaces']) THEN
+    IF p_claim IS NOT NULL AND (
+      NOT :schema.may_send(saga, NULL, p_claim[4]::jsonb)
+      OR :schema.is_contested(p_saga, NULL, (p_claim[4]::jsonb->>'replaces')::uuid)
+      OR :schema.ahead_of(saga) > 0) THEN
+      p_claim := NULL;
+    END IF;
+  END IF;
+
   IF p_claim IS NOT NULL AND saga.status = 'running' AND saga.failure IS NULL THEN
     IF losses = 0 OR :schema.may_send_directly(saga, p_claim[2], p_claim[3], p_claim[4]::jsonb) THEN
       t := clock_timestamp();
@@ -84,7 +96,7 @@ BEGIN
   IF p_used IS NOT NULL THEN
     -- The usual ending, at a fraction of the cost of complete_saga: every row has landed, was used, and needs nothing more.
     UPDATE :schema.sagas SET status = 'completed', output = p_output, reads = NULL, ended_at = clock_timestamp(), due_at = NULL
-    WHERE id = p_saga AND status = 'running' AND failure IS NULL AND attention IS NULL AND NOT EXISTS (
+    WHERE id = p_saga AND status = 'running' AND failure IS NULL AND attention IS NULL AND locks IS NULL AND NOT EXISTS (
       SELECT FROM :schema.steps s WHERE saga_id = p_saga AND (version <> 1 OR state <> 'landed' OR key <> ALL (p_used) OR :schema.needs_care(s)));
     IF FOUND THEN RETURN '{"owned": true, "recorded": true, "completed": true}'; END IF;
     RETURN json_build_object('owned', true, 'recorded', true, 'saga', :schema.complete_saga(p_saga, p_used, p_output)->'saga');

@@ -1,0 +1,100 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { callIdIn } from '../core/attempts';
+import { type Duration, toMs } from '../core/duration';
+import { InvalidInput, NotFound, Refused } from '../core/errors';
+import { checkName } from '../core/identity';
+import { stepLabel } from '../core/text';
+import { labelOf } from '../attention/remedies';
+import { readSaga, reverseSaga } from '../ledger/sagas';
+import { hasEffect, standingIn, supersededIn } from '../model/facts';
+import type { SagaRecord } from '../model/record';
+import type { StepHead } from '../model/rows';
+import { act, type Acted, type Author, passOn, requireWorkflow } from './act';
+import type { ClientContext } from './context';
+
+export interface Reversal extends Author {
+  /** The step whose call is to be undone. Default: every call that has an undo. */
+  step?: string | undefined;
+  /** The id that the call was given. If several attempts made it, the id as `show` prints it. */
+  id?: string | number | undefined;
+  /** How long to wait for the undos. Workers finish them either way. Default: 10 s. */
+  wait?: Duration | undefined;
+}
+
+export interface Reversed extends Acted {
+  /** Nothing that anyone has asked to reverse still stands. */
+  finished: boolean;
+}
+
+const LONGEST_PAUSE_MS = 1000;
+
+/** Records which effects of a completed saga are to be undone, and has a workflow undo them. */
+export async function reverse(context: ClientContext, id: string, options: Reversal): Promise<Reversed> {
+  const { step, id: callId = '', wait = '10s' } = options;
+  if (step === undefined && options.id !== undefined) throw new InvalidInput('An id needs its step. Give both.');
+  const call = step === undefined ? undefined : { name: checkName(step, 'The step'), id: String(callId) };
+  const until = performance.now() + toMs(wait, 'wait');
+
+  const entry = { ...options, action: 'reverse', target: call ? stepLabel(call.name, call.id) : '' };
+  const acted = await act(context, id, entry, async (sql, found) => {
+    requireReversible(found);
+    const keys = (call ? oneCall(found, call) : allCalls(found)).map(({ key }) => key);
+    if (keys.length > 0 && found.saga.expired)
+      throw new Refused(`Retention has dropped the values that the undos of ${id} need. Undo it by hand.`);
+    return reverseSaga(sql, id, keys);
+  });
+
+  for (let pauseMs = 50; ; pauseMs = Math.min(pauseMs * 1.5, LONGEST_PAUSE_MS)) {
+    const { reversing, flagged } = await readSaga(context.db, id);
+    // More than once, because the run that completed the saga may not have closed yet.
+    if (reversing && (pauseMs === 50 || pauseMs === LONGEST_PAUSE_MS)) await passOn(context, id);
+    if (!reversing || flagged || context.closing.aborted || performance.now() + pauseMs > until)
+      return { ...acted, finished: !reversing };
+    await sleep(pauseMs);
+  }
+}
+
+function requireReversible({ saga }: SagaRecord): void {
+  requireWorkflow(saga);
+  if (saga.status === 'running') throw new Refused(`${saga.id} has not completed. To stop it, cancel it.`);
+  if (saga.status !== 'completed') throw new Refused(`${saga.id} is ${saga.status}, so there is nothing to reverse.`);
+}
+
+/** A late effect is the reconciler's to undo, asked or not. */
+const standingOf = (found: SagaRecord): StepHead[] => standingIn(found).filter(({ late }) => !late);
+
+function allCalls(found: SagaRecord): StepHead[] {
+  const standing = standingOf(found);
+  const irreversible = standing.find(({ terms }) => terms.undo === 'irreversible');
+  if (!irreversible) return standing.filter(({ terms }) => terms.undo === 'effect');
+  throw new Refused(
+    `${found.saga.id} cannot be reversed whole: ${labelOf(irreversible)} is irreversible. Reverse its other steps one by one.`,
+  );
+}
+
+/** None, if the call has been undone already. */
+function oneCall(found: SagaRecord, { name, id }: { name: string; id: string }): StepHead[] {
+  const { saga, steps, reversed } = found;
+  const effects = steps.filter((row) => row.name === name && !row.undoes && hasEffect(row));
+  const exact = effects.filter(({ callId }) => callId === id);
+  const named =
+    exact.length > 0 ? exact : effects.filter((row) => row.callId === callIdIn(row.terms.attempt ?? '', id));
+  const superseded = supersededIn(steps);
+  const standing = new Set(standingOf(found));
+  // One that was reversed still counts, so that a repeat cannot come to mean another.
+  const [row, other] = named.filter(
+    (row) => standing.has(row) || reversed.includes(row.key) || superseded.has(row.key),
+  );
+
+  if (named.length === 0) {
+    const others = effects.length > 0 ? ` It has ${effects.slice(0, 5).map(labelOf).join(', ')}.` : '';
+    throw new NotFound(`${saga.id} has no effect of ${stepLabel(name, id)}.${others} See: stepkey show ${saga.id}`);
+  }
+  if (!row) return [];
+  if (other) throw new Refused(`That could be ${labelOf(row)} or ${labelOf(other)}. Give the id in the brackets.`);
+  const replacer = superseded.get(row.key);
+  if (replacer) throw new Refused(`${labelOf(replacer)} has taken the place of ${labelOf(row)}. Reverse that instead.`);
+  if (row.terms.undo !== 'effect')
+    throw new Refused(`${labelOf(row)} cannot be reversed: its undo is '${row.terms.undo}'.`);
+  return standing.has(row) ? [row] : [];
+}

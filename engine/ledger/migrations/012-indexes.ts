@@ -1,0 +1,3 @@
+// Apart from the changes to tables, because an index takes time in proportion to the ledger.
+export default /* sql */ `
+`;

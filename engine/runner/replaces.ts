@@ -1,0 +1,28 @@
+// Finding the effect whose place a step takes.
+import { nearest } from '../core/attempts';
+import { type Failure, failure } from '../core/outcome';
+import { stepLabel } from '../core/text';
+import { readReplaceable } from '../ledger/attempts';
+import type { Sql } from '../ledger/database';
+import type { CompiledStep } from './compile';
+
+/** The id that the body gave the call, without its attempt's path. */
+export const ownId = (callId: string, attempt = ''): string => (attempt ? callId.slice(attempt.length + 1) : callId);
+
+/** The target's key, or why the call fails unsent. The claim checks again, under the saga's lock. */
+export async function findTarget(
+  sql: Sql,
+  { replaces: name = '', undo }: CompiledStep,
+  { sagaId, callId, attempt = '' }: { sagaId: string; callId: string; attempt?: string | undefined },
+): Promise<string | Failure> {
+  const id = ownId(callId, attempt);
+  const { calls, succeeded } = await readReplaceable(sql, sagaId, name, id);
+  const [target, other] = nearest(calls, { id, from: attempt }, (path) => succeeded.includes(path));
+  const refuse = (why: string): Failure =>
+    failure('nothing_to_replace', `It replaces ${stepLabel(name, id)}, which ${why}`);
+
+  if (!target?.hasLanded) return refuse('has not landed. Await that first, with the same id.');
+  if (other) return refuse('landed in more than one attempt. Call both in one attempt, or give them ids.');
+  if (target.isUndone) return refuse('has been undone.');
+  return undo === 'none' && target.hasUndo ? refuse('has an undo that would then never run.') : target.key;
+}

@@ -1,0 +1,23 @@
+// The requests that a run makes about rows which the ledger has named to it.
+import { type CallRef, type RowRef, type StepReply, type StepRequest, undoActivity } from '../core/protocol';
+import { stepLabel } from '../core/text';
+import type { Run } from './run';
+
+/** Learns how each row ended, and sends nothing more for it. */
+export async function settle(run: Run, rows: RowRef[]): Promise<void> {
+  const one = ({ name, key }: RowRef) =>
+    run.host.ask(name, { do: 'settle', key } satisfies StepRequest, { summary: key });
+  await Promise.all(rows.map(one));
+}
+
+/** `asked` says that the body itself wants this undo, which the ledger has yet to hear. */
+export async function undoRow(run: Run, { key, name, callId }: RowRef, asked?: CallRef): Promise<StepReply> {
+  const undoKey = run.host.keyOf({ name, callId, undoes: key });
+  const label = stepLabel(undoActivity(name), callId);
+  run.display.setRow(label, 'running', undoKey);
+  const request: StepRequest = asked ? { do: 'undo', key, asked } : { do: 'undo', key };
+  const reply = await run.host.ask<StepReply>(undoActivity(name), request, { summary: undoKey });
+  run.display.setRow(label, reply.is, undoKey);
+  if (reply.is === 'done') run.display.setRow(stepLabel(name, callId), 'undone', key);
+  return reply;
+}

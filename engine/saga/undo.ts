@@ -1,0 +1,63 @@
+import { nearest } from '../core/attempts';
+import { InvalidInput } from '../core/errors';
+import { stepLabel } from '../core/text';
+import { tooLarge } from './budget';
+import { isCutOff, type Operation } from './links';
+import type { CallOptions, StepFunction } from './proxy';
+import { undoRow } from './rows';
+import { currentRun, never, type Run } from './run';
+
+/**
+ * Runs the declared undo of one call now. No later rollback undoes it again. If the call is still out, this waits for
+ * its answer, and a call that failed has nothing to undo.
+ *
+ * @example
+ * if (hotel.hasShuttle) await undo(holdCar);
+ */
+export function undo(step: StepFunction, { id = '' }: CallOptions = {}): Promise<void> {
+  const run = currentRun('undo');
+  if (typeof step?.stepName !== 'string') throw new InvalidInput('undo takes a step from proxySteps: undo(holdCar).');
+  const within = run.host.currentAttempt();
+  const call = findCall(run, step.stepName, String(id), within?.path ?? '');
+  if (isCutOff({ within })) return never();
+  const resume = run.moments.suspend();
+
+  return run.host.shield(async () => {
+    run.undoing += 1;
+    const isReady = (): boolean => isCutOff({ within }) || (!call.pending && run.isOpen && !within?.isStopping);
+    while (!isReady()) await run.host.condition(isReady);
+    const refusal = call.key && !isCutOff({ within }) ? await send(run, call, call.key) : undefined;
+    run.undoing -= 1;
+    if (isCutOff({ within })) return never();
+    resume();
+    if (refusal) throw new InvalidInput(refusal);
+  });
+}
+
+function findCall(run: Run, name: string, id: string, from: string): Operation {
+  const { operations } = run.races;
+  const calls = operations
+    .filter((call) => call.kind === 'call' && call.name === name)
+    .map((call) => ({ call, callId: call.callId, attempt: call.within?.path ?? '', hasLanded: !!call.key }));
+  const hasSucceeded = (path: string): boolean =>
+    operations.some((one) => one.kind === 'attempt' && one.name === path && !one.isUnfinished && !one.hasFailed);
+  const [found, other] = nearest(calls, { id, from }, hasSucceeded);
+  const what = `undo cannot find ${stepLabel(name, id)}`;
+  if (!found)
+    throw new InvalidInput(`${what}: no such call was made here or in an attempt that succeeded. Check its id.`);
+  if (other) throw new InvalidInput(`${what}: more than one attempt made that call. Give each call its own id.`);
+  return found.call;
+}
+
+/** Answers why the step cannot be undone, if it cannot. */
+async function send(run: Run, call: Operation, key: string): Promise<string | undefined> {
+  const { name, callId, label } = call;
+  const grant = await run.budget.reserve(0, 0, () => run.undoing);
+  if (!grant) return run.abandon({ error: tooLarge(`the undo of ${label}`) });
+  const reply = await undoRow(run, { name, callId, key }, { name, callId });
+  grant.release(0);
+  if (reply.is === 'refused') return reply.message;
+  if (reply.is !== 'done') return run.abandon('fenced');
+  call.isUndone = true;
+  return undefined;
+}
