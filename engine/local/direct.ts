@@ -104,7 +104,12 @@ export class DirectRun {
     const step = request as StepRequest;
     if (step.do === 'run') return this.call(type, step, together);
     if (step.do === 'undo') return this.decide(() => this.undo(step));
-    if (type === 'stepkey.attempt' || type === 'stepkey.lock') return this.decide(() => this.askLedger(type, request));
+    if (type === 'stepkey.lock') return this.decide(() => this.askLedger(type, request));
+    if (type === 'stepkey.attempt') {
+      const { path, failure } = request as Bookkeeping[typeof type]['request'];
+      const isUnheard = failure && !this.host.run.awaitsOnly('attempt', { name: path, callId: '' });
+      return isUnheard ? void this.stop() : this.decide(() => this.askLedger(type, request));
+    }
     if (type === 'stepkey.complete') {
       const { used, output } = request as Bookkeeping[typeof type]['request'];
       this.stop(await this.ownership.complete(used, store(output, 'The output')));
@@ -166,8 +171,8 @@ export class DirectRun {
     const reply = verdict && replyTo(verdict, room);
 
     // A failure is passed on only if the body can be waiting for nothing else, and so is certain to hear of it.
-    const isHeard = calls.size === 0 && !this.host.run.result;
-    if (!reply || reply instanceof Again || !(reply.is === 'landed' || (reply.is === 'failed' && isHeard))) {
+    const isHeard = reply && 'failure' in reply && this.host.run.awaitsOnly('call', { name, callId });
+    if (!reply || reply instanceof Again || !(reply.is === 'landed' || isHeard)) {
       return void this.stop();
     }
     if (isRead) ownership.noteRead({ name, callId, input }, reply);

@@ -77,6 +77,10 @@ export class Attempt {
     return this.isLate || hasThrown || !!this.operation.within?.isStopping;
   }
 
+  get hasReturned(): boolean {
+    return !!this.result;
+  }
+
   /** It, or one around it, may yet lose a race. */
   get isRaced(): boolean {
     return this.operation.link.isRaced || !!this.operation.within?.isRaced;
@@ -130,11 +134,11 @@ export class Attempt {
     if (opening.is === 'open' && opening.remainingMs !== null) void this.timeOutAfter(opening.remainingMs);
     start();
     // As a saga does, it waits for calls that nobody awaited. The losers of races are seen to when the saga ends.
-    const hasReturned = (): boolean =>
+    const isDone = (): boolean =>
       !!this.result && ('error' in this.result || !this.parts.some((part) => isOut(part) && !part.link.isLost));
 
     for (;;) {
-      await run.host.condition(() => this.isAbandoned || this.isSuspect || this.isLate || hasReturned());
+      await run.host.condition(() => this.isAbandoned || this.isSuspect || this.isLate || isDone());
       if (this.isAbandoned) return never();
       const { result, isSuspect, isLate } = this;
       this.isSuspect = false;

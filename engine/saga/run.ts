@@ -1,6 +1,6 @@
 import { InvalidInput } from '../core/errors';
 import type { Failure } from '../core/outcome';
-import type { Bookkeeping, Wake } from '../core/protocol';
+import type { Bookkeeping, CallRef, Wake } from '../core/protocol';
 import { Budget } from './budget';
 import type { Display, SagaHost } from './host';
 import { isOut } from './links';
@@ -79,6 +79,18 @@ export class Run {
   get isIdle(): boolean {
     const isAnyOut = this.pending + this.attempting > 0 && this.races.operations.some(isOut);
     return !isAnyOut && this.undoing === 0 && !this.races.isBusy;
+  }
+
+  /** Whether the body can be waiting for nothing but this call or attempt, and so is certain to hear if it fails. */
+  awaitsOnly(kind: 'call' | 'attempt', { name, callId }: CallRef): boolean {
+    const { operations } = this.races;
+    const own = operations.find((one) => one.kind === kind && one.name === name && one.callId === callId);
+    const chain = new Set([own]);
+    for (let around = own?.within; around; around = around.operation.within) {
+      if (around.hasReturned) return false;
+      chain.add(around.operation);
+    }
+    return !this.result && this.undoing === 0 && operations.every((one) => !isOut(one) || chain.has(one));
   }
 
   /** Whether a new request of the body's may leave now. */
