@@ -1,36 +1,35 @@
 import { z } from 'zod';
-import { type Duration, toMs } from '../core/duration';
+import type { Reason } from '../core/attention';
 import { InvalidInput } from '../core/errors';
-import { checkKey } from '../core/identity';
-import type { SagaStatus } from '../core/outcome';
+import { undoActivity } from '../core/protocol';
 import { parse } from '../core/schema';
-import { type ListedSaga, listSagas } from '../ledger/list';
+import { type ListedFlag, type ListedSaga, listSagas } from '../ledger/list';
 import type { ClientContext } from './context';
+import { checkFilter, type Filter, ifSet } from './filter';
 import { summarise, type Summary } from './summary';
 
-export interface ListOptions {
-  saga?: string | undefined;
-  scope?: string | undefined;
-  /** `attention` lists the sagas that need a person, whatever their status beneath. */
-  status?: SagaStatus | 'attention' | undefined;
-  attention?: boolean | undefined;
-  olderThan?: Duration | undefined;
-  newerThan?: Duration | undefined;
+export interface ListOptions extends Filter {
   /** 1 to 1,000. Default: 50. */
   limit?: number | undefined;
   /** The `next` of the page before. */
   after?: string | undefined;
 }
 
+/** An attention in brief. Its `reason`, `step` and `receiver` are as a filter takes them. */
+export interface ListedAttention {
+  reason: Reason;
+  step?: string | undefined;
+  receiver?: string | undefined;
+  since: string;
+}
+
 export interface Page {
-  sagas: Summary[];
+  /** Each with its attention, oldest first. */
+  sagas: (Summary & { attention: ListedAttention[] })[];
   next?: string | undefined;
 }
 
-const Options = z.object({
-  status: z.enum(['running', 'completed', 'compensating', 'compensated', 'attention']).optional(),
-  limit: z.int().min(1).max(1000).default(50),
-});
+const Paging = z.object({ limit: z.int().min(1).max(1000).default(50) });
 
 const cursorOf = ({ micros, id }: ListedSaga): string => Buffer.from(`${micros} ${id}`).toString('base64url');
 
@@ -40,25 +39,24 @@ function readCursor(cursor: string): { micros: string; id: string } {
   return { micros, id };
 }
 
-const ifSet = <T, R>(value: T | undefined, convert: (value: T) => R): R | undefined =>
-  value === undefined ? undefined : convert(value);
+const inBrief = ({ reason, step, isUndo, receiver, since }: ListedFlag): ListedAttention => ({
+  reason,
+  step: step === null ? undefined : isUndo ? undoActivity(step) : step,
+  receiver: receiver ?? undefined,
+  since: new Date(since).toISOString(),
+});
 
 /** Newest first. */
-export async function list({ db }: ClientContext, options: ListOptions): Promise<Page> {
-  const { status, limit } = parse(Options, options, 'The filter');
-  const rows = await listSagas(db, {
-    name: ifSet(options.saga, (name) => checkKey(name, "The saga's name")),
-    scope: ifSet(options.scope, (scope) => checkKey(scope, 'The scope')),
-    status: status === 'attention' ? undefined : status,
-    flagged: options.attention || status === 'attention',
-    olderThanMs: ifSet(options.olderThan, (age) => toMs(age, 'olderThan')),
-    newerThanMs: ifSet(options.newerThan, (age) => toMs(age, 'newerThan')),
-    after: ifSet(options.after, readCursor),
-    limit: limit + 1,
-  });
+export async function list({ db }: Pick<ClientContext, 'db'>, options: ListOptions): Promise<Page> {
+  const { limit: size, after, ...filter } = options;
+  const { limit } = parse(Paging, { limit: size }, 'The filter');
+  const rows = await listSagas(db, { ...checkFilter(filter), after: ifSet(after, readCursor), limit: limit + 1 });
   const page = rows.slice(0, limit);
   return {
-    sagas: page.map((saga) => summarise(saga, Number(saga.micros) / 1000)),
+    sagas: page.map((saga) => ({
+      ...summarise(saga, Number(saga.micros) / 1000),
+      attention: (saga.flags ?? []).map(inBrief),
+    })),
     next: rows.length > limit ? ifSet(page.at(-1), cursorOf) : undefined,
   };
 }

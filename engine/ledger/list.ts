@@ -1,16 +1,37 @@
+import type { Reason } from '../core/attention';
+import { sagaId } from '../core/identity';
 import type { SagaStatus } from '../core/outcome';
+import { APPROVAL_PREFIX } from '../core/protocol';
 import type { Sql } from './database';
 
-export interface ListQuery {
+export interface ListFilter {
   name?: string | undefined;
-  scope?: string | undefined;
+  key?: string | undefined;
+  scopes?: string[] | undefined;
   status?: SagaStatus | undefined;
   flagged?: boolean | undefined;
+  reason?: string | undefined;
+  step?: { name: string; isUndo: boolean } | undefined;
+  receiver?: string | undefined;
+  approval?: string | undefined;
+  from?: Date | undefined;
+  to?: Date | undefined;
   olderThanMs?: number | undefined;
   newerThanMs?: number | undefined;
+}
+
+export interface ListQuery extends ListFilter {
   /** The last row of the page before. */
   after?: { micros: string; id: string } | undefined;
   limit: number;
+}
+
+export interface ListedFlag {
+  reason: Reason;
+  since: number;
+  step: string | null;
+  isUndo: boolean | null;
+  receiver: string | null;
 }
 
 export interface ListedSaga {
@@ -20,34 +41,106 @@ export interface ListedSaga {
   key: string;
   status: SagaStatus;
   flagged: boolean;
+  flags: ListedFlag[] | null;
   micros: string;
 }
 
-const AFTER = "timestamptz 'epoch' + $7::bigint * interval '1 microsecond'";
+/** Each attention of the row `saga`: those of its steps, and its own. */
+const FLAGS = `(
+  SELECT s.attention->>'reason' AS reason, (s.attention->>'since')::float8 AS since, s.name AS step,
+         s.undoes IS NOT NULL AS "isUndo", s.terms->>'receiver' AS receiver
+  FROM :schema.steps s WHERE s.saga_id = saga.id AND s.attention IS NOT NULL
+  UNION ALL
+  SELECT saga.attention->>'reason', (saga.attention->>'since')::float8, NULL, NULL, saga.attention->>'receiver'
+  WHERE saga.attention IS NOT NULL) flag`;
 
-/** Newest first. The statement is planned with its values, so a filter that is not set costs nothing. */
-export const listSagas = (sql: Sql, query: ListQuery): Promise<ListedSaga[]> =>
-  sql.rows(
-    `SELECT id, scope, name, key, status, flagged_at IS NOT NULL AS flagged,
-            (extract(epoch FROM created_at) * 1000000)::bigint::text AS micros
-     FROM :schema.sagas
-     WHERE ($1::text IS NULL OR name = $1)
-       AND ($2::text IS NULL OR scope = $2)
-       AND ($3::text IS NULL OR status = $3)
-       AND (NOT $4 OR flagged_at IS NOT NULL)
-       AND ($5::float8 IS NULL OR created_at < now() - $5 * interval '1 ms')
-       AND ($6::float8 IS NULL OR created_at > now() - $6 * interval '1 ms')
-       AND ($7::bigint IS NULL OR (created_at <= ${AFTER} AND (created_at < ${AFTER} OR id < $8)))
-     ORDER BY created_at DESC, id DESC LIMIT $9`,
-    [
-      query.name,
-      query.scope,
-      query.status,
-      query.flagged ?? false,
-      query.olderThanMs,
-      query.newerThanMs,
-      query.after?.micros,
-      query.after?.id,
-      query.limit,
-    ],
+/** The names of all sagas, at the cost of one look in an index for each. */
+export async function sagaNames(sql: Sql): Promise<string[]> {
+  const rows = await sql.rows<{ name: string }>(
+    `WITH RECURSIVE names AS (
+       SELECT min(name) AS name FROM :schema.sagas
+       UNION ALL
+       SELECT (SELECT min(name) FROM :schema.sagas WHERE name > names.name) FROM names WHERE name IS NOT NULL)
+     SELECT name FROM names WHERE name IS NOT NULL`,
   );
+  return rows.map(({ name }) => name);
+}
+
+/** Adds a value to the statement, and gives its placeholder. */
+type Bind = (value: unknown) => string;
+
+const isAboutFlags = ({ reason, step, receiver }: ListFilter): boolean => !!(reason ?? step ?? receiver);
+
+/** `names` are those that a saga with no scope may have. */
+function conditionsOf(query: ListQuery, names: string[], $: Bind): string {
+  const { name, key, status, reason, step, receiver, approval, from, to, olderThanMs, newerThanMs, after } = query;
+  const all = (...parts: (string | false | undefined)[]): string => ['true', ...parts].filter(Boolean).join(' AND ');
+  const ago = (ms: number): string => `now() - ${$(ms)}::float8 * interval '1 ms'`;
+  const cursor = after && `timestamptz 'epoch' + ${$(after.micros)}::bigint * interval '1 microsecond'`;
+  return all(
+    name && `name = ${$(name)}`,
+    // With no scope, the id follows from the name and the key, so such a saga pays for no index of keys.
+    key &&
+      `(id = ANY (${$(names.map((name) => sagaId({ scope: '', name, key })))})
+        OR (scope <> '' AND key COLLATE "C" = ${$(key)}))`,
+    status && `status = ${$(status)}`,
+    // Few sagas are flagged, and those have an index. OFFSET keeps the planner from starting at the steps, which have none.
+    (query.flagged || isAboutFlags(query)) && 'flagged_at IS NOT NULL',
+    isAboutFlags(query) &&
+      `EXISTS (SELECT FROM ${FLAGS} WHERE ${all(
+        reason && `flag.reason = ${$(reason)}`,
+        step && `flag.step = ${$(step.name)} AND flag."isUndo" = ${$(step.isUndo)}`,
+        receiver && `flag.receiver = ${$(receiver)}`,
+      )} OFFSET 0)`,
+    approval &&
+      `status = 'running' AND EXISTS (
+         SELECT FROM :schema.waits w WHERE w.saga_id = saga.id AND w.name = ${$(APPROVAL_PREFIX + approval)} AND w.state = 'open')`,
+    from && `created_at >= ${$(from)}`,
+    to && `created_at < ${$(to)}`,
+    olderThanMs !== undefined && `created_at < ${ago(olderThanMs)}`,
+    newerThanMs !== undefined && `created_at > ${ago(newerThanMs)}`,
+    after && `created_at <= ${cursor} AND (created_at < ${cursor} OR id < ${$(after.id)})`,
+  );
+}
+
+/**
+ * The index of scopes leaves out the sagas that have none. Where they are many, the index of age finds them. Where they
+ * are few, the primary key does, since their ids begin with their names. Even a shortened id keeps 48 characters.
+ */
+function hasNoScope(names: string[], $: Bind): string {
+  const ranges = names.map((name) => {
+    const start = sagaId({ scope: '', name, key: '' }).slice(0, 48);
+    return `(id >= ${$(start)} AND id < ${$(`${start}\u{10ffff}`)})`;
+  });
+  return `scope = '' AND (${['false', ...ranges].join(' OR ')})`;
+}
+
+/** Newest first. */
+export async function listSagas(sql: Sql, query: ListQuery): Promise<ListedSaga[]> {
+  const { name, key, scopes } = query;
+  const needsNames = scopes ? scopes.includes('') : key !== undefined;
+  const names = !needsNames ? [] : name ? [name] : await sagaNames(sql);
+  const values: unknown[] = [];
+  const $: Bind = (value) => `$${values.push(value)}`;
+
+  const conditions = conditionsOf(query, names, $);
+  const newest = `ORDER BY created_at DESC, id DESC LIMIT ${$(query.limit)}`;
+  const page = (more: string): string => `(
+    SELECT id, scope, name, key, status, attention, flagged_at, created_at FROM :schema.sagas saga
+    WHERE ${conditions} AND ${more} ${newest})`;
+  const inScopes = (scopes: string[]): string => {
+    if (key || query.flagged || isAboutFlags(query)) return page(`scope = ANY (${$(scopes)})`);
+    // A page of each scope, since its index is in order of age only within one.
+    const named = `SELECT one.* FROM unnest(${$(scopes.filter(Boolean))}::text[]) wanted,
+      LATERAL ${page("scope = wanted AND scope <> ''")} one`;
+    return `(${named}${scopes.includes('') ? ` UNION ALL ${page(hasNoScope(names, $))}` : ''})`;
+  };
+
+  return sql.rows(
+    `SELECT id, scope, name, key, status, flagged_at IS NOT NULL AS flagged,
+            CASE WHEN flagged_at IS NOT NULL THEN (SELECT json_agg(flag ORDER BY since) FROM ${FLAGS}) END AS flags,
+            (extract(epoch FROM created_at) * 1000000)::bigint::text AS micros
+     FROM ${scopes ? inScopes(scopes) : page('true')} saga ${newest}`,
+    values,
+  );
+}

@@ -1,3 +1,5 @@
 // Apart from the changes to tables, because an index takes time in proportion to the ledger.
 export default /* sql */ `
+-- A saga with no scope is found by its id, which follows from its name and key.
+CREATE INDEX sagas_by_key ON :schema.sagas (key COLLATE "C") WHERE scope <> '';
 `;

@@ -1,0 +1,35 @@
+// The options that pick sagas, for `list` and for an action on many.
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { z } from 'zod';
+import { type Filter, REASONS, STATUSES } from '../client/filter';
+import { duration } from './options';
+
+/** A time with no zone would be read in this machine's, while all that is printed is in UTC. */
+function moment(text: string): Date {
+  if (z.union([z.iso.date(), z.iso.datetime({ offset: true })]).safeParse(text).success) return new Date(text);
+  throw new InvalidArgumentError('Give a day in UTC, such as 2027-01-31, or a time such as 2027-01-31T02:00:00Z.');
+}
+
+const filterOptions = (): Option[] => [
+  new Option('--attention', 'only those that need a person'),
+  new Option('--reason <reason>', 'only attention for this reason').choices(REASONS),
+  new Option('--step <name>', 'only attention on this step: chargeCard, or chargeCard.undo'),
+  new Option('--receiver <name>', 'only attention on this receiver'),
+  new Option('--saga <name>', 'only this saga'),
+  new Option('--key <key>', 'only this business key'),
+  new Option('--status <status>', 'only this status').choices(STATUSES),
+  new Option('--scope <scope>', 'only this scope'),
+  new Option('--from <date>', 'started at or after this day (UTC) or time').argParser(moment),
+  new Option('--to <date>', 'started before this day (UTC) or time').argParser(moment),
+  new Option('--older-than <duration>', 'started longer ago than this').argParser(duration),
+  new Option('--newer-than <duration>', 'started more recently than this').argParser(duration),
+];
+
+export const withFilter = (command: Command): Command =>
+  filterOptions().reduce((command, option) => command.addOption(option), command);
+
+/** The parts of the filter that were given. */
+export function filterOf(command: Command): Filter {
+  const given = filterOptions().map((option) => [option.attributeName(), command.opts()[option.attributeName()]]);
+  return Object.fromEntries(given.filter(([, value]) => value !== undefined)) as Filter;
+}

@@ -1,0 +1,118 @@
+import { isDate } from 'node:util/types';
+import { z } from 'zod';
+import type { Reason } from '../core/attention';
+import { type Duration, toMs } from '../core/duration';
+import { InvalidInput } from '../core/errors';
+import { checkKey } from '../core/identity';
+import type { SagaStatus } from '../core/outcome';
+import { undoActivity } from '../core/protocol';
+import { parse } from '../core/schema';
+import type { ListFilter } from '../ledger/list';
+
+/** A saga must match every part that is given. `reason`, `step` and `receiver` must all fit one attention. */
+export interface Filter {
+  saga?: string | undefined;
+  /** The business key, exactly. */
+  key?: string | undefined;
+  scope?: string | undefined;
+  /** Any of these. `''` stands for no scope, and an empty array matches nothing. */
+  scopes?: readonly string[] | undefined;
+  /** `attention` lists the sagas that need a person, whatever their status beneath. */
+  status?: SagaStatus | 'attention' | undefined;
+  attention?: boolean | undefined;
+  reason?: Reason | undefined;
+  /** Without a call's id: `chargeCard` for the step, and `chargeCard.undo` for its undo. */
+  step?: string | undefined;
+  receiver?: string | undefined;
+  /** It waits for the approval of this name. */
+  approval?: string | undefined;
+  /** It started at or after `from`, and before `to`. */
+  from?: Date | undefined;
+  to?: Date | undefined;
+  olderThan?: Duration | undefined;
+  newerThan?: Duration | undefined;
+}
+
+export const STATUSES = ['running', 'completed', 'compensating', 'compensated', 'attention'] as const;
+
+export const REASONS = Object.keys({
+  'in-doubt': true,
+  overrun: true,
+  'bad-output': true,
+  duplicate: true,
+  'late-effect': true,
+  'undo-refused': true,
+  overdue: true,
+  'lookup-failing': true,
+  'step-changed': true,
+  'not-redone': true,
+  abandoned: true,
+  stuck: true,
+  irreversible: true,
+  unasked: true,
+  'lost-race': true,
+  'repeated-event': true,
+  'input-mismatch': true,
+  'maybe-undone': true,
+  unpolled: true,
+  'other-ledger': true,
+  'lost-commits': true,
+} satisfies Record<Reason, true>);
+
+// Strict, because a misspelt part would otherwise widen the filter of an action.
+const Shape = z.strictObject({
+  saga: z.string().optional(),
+  key: z.string().optional(),
+  scope: z.string().optional(),
+  scopes: z.array(z.string()).optional(),
+  status: z.enum(STATUSES).optional(),
+  attention: z.boolean().optional(),
+  reason: z.enum(REASONS).optional(),
+  step: z.string().optional(),
+  receiver: z.string().optional(),
+  approval: z.string().optional(),
+  from: z.unknown().optional(),
+  to: z.unknown().optional(),
+  olderThan: z.unknown().optional(),
+  newerThan: z.unknown().optional(),
+});
+
+export const ifSet = <T, R>(value: T | undefined, convert: (value: T) => R): R | undefined =>
+  value === undefined ? undefined : convert(value);
+
+function checkDate(date: unknown, what: string): Date {
+  if (isDate(date) && date.getUTCFullYear() >= 1 && date.getUTCFullYear() <= 9999) return date;
+  throw new InvalidInput(`The filter's ${what} must be a valid Date.`);
+}
+
+function stepOf(text: string): ListFilter['step'] {
+  if (text.includes('[')) throw new InvalidInput("Give the step's name without a call's id, such as chargeCard.");
+  const suffix = undoActivity('');
+  const isUndo = checkKey(text, "The step's name").endsWith(suffix);
+  return { name: isUndo ? text.slice(0, -suffix.length) : text, isUndo };
+}
+
+function scopesOf({ scope, scopes }: Filter): string[] | undefined {
+  const several = scopes && [...new Set(scopes)].map((one) => one && checkKey(one, 'A scope'));
+  if (scope === undefined) return several;
+  return [checkKey(scope, 'The scope')].filter((one) => several?.includes(one) ?? true);
+}
+
+export function checkFilter(filter: Filter): ListFilter {
+  const { status, attention, reason } = parse(Shape, filter, 'The filter');
+  return {
+    name: ifSet(filter.saga, (name) => checkKey(name, "The saga's name")),
+    key: ifSet(filter.key, (key) => checkKey(key, 'The key')),
+    scopes: scopesOf(filter),
+    status: status === 'attention' ? undefined : status,
+    flagged: attention || status === 'attention' || undefined,
+    reason,
+    step: ifSet(filter.step, stepOf),
+    receiver: ifSet(filter.receiver, (name) => checkKey(name, "The receiver's name")),
+    approval: ifSet(filter.approval, (name) => checkKey(name, "The approval's name")),
+    from: ifSet(filter.from, (date) => checkDate(date, 'from')),
+    to: ifSet(filter.to, (date) => checkDate(date, 'to')),
+    olderThanMs: ifSet(filter.olderThan, (age) => toMs(age, 'olderThan')),
+    newerThanMs: ifSet(filter.newerThan, (age) => toMs(age, 'newerThan')),
+  };
+}
