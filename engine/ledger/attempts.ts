@@ -14,7 +14,7 @@ export const moveAttempt = (
   sql: Sql,
   sagaId: string,
   { path, timeoutMs, ends, failure }: Bookkeeping['stepkey.attempt']['request'],
-): Promise<Moved> => onSaga(sql, 'move_attempt', sagaId, path, timeoutMs, !!ends, failure && JSON.stringify(failure));
+): Promise<Moved> => onSaga(sql, 'move_attempt', sagaId, path, timeoutMs, !!ends, sql.hideIn(failure));
 
 /** Puts back what lost commits held. It cannot be refused: it has happened, and only its record was lost. */
 export async function putAttempt(
@@ -27,7 +27,7 @@ export async function putAttempt(
     `INSERT INTO :schema.attempts AS a (saga_id, path, expires_at, ended_at, failure)
      VALUES ($1, $2, $3, CASE WHEN $4 THEN clock_timestamp() END, $5)
      ON CONFLICT (saga_id, path) DO UPDATE SET (ended_at, failure) = (excluded.ended_at, $5) WHERE a.ended_at IS NULL`,
-    [sagaId, path, expiresAt === null ? null : new Date(expiresAt), hasEnded, failure && JSON.stringify(failure)],
+    [sagaId, path, expiresAt === null ? null : new Date(expiresAt), hasEnded, sql.hideIn(failure)],
   );
 }
 

@@ -19,6 +19,13 @@ export interface SqlAnswer<Result = unknown> {
   elapsed(): number;
 }
 
+/** What `enter` checks of the calling process. */
+export interface Entrant {
+  ledgerId: string | null;
+  /** It has no codec. */
+  isPlain: boolean;
+}
+
 type Query = (text: string, values: unknown[]) => Promise<{ results: string }[]>;
 
 /**
@@ -28,12 +35,12 @@ type Query = (text: string, values: unknown[]) => Promise<{ results: string }[]>
 export async function callAll(
   query: Query,
   calls: SqlCall[],
-  ledgerId: string | null,
+  { ledgerId, isPlain }: Entrant,
   within: 'alone' | 'engine' | 'user',
 ): Promise<SqlAnswer[]> {
   let count = 1;
   const list = calls.map(({ name, values }) => `:schema.${name}(${values.map(() => `$${++count}`).join()})`);
-  const enter = `:schema.enter(${LATEST_VERSION}, $1, ${within !== 'user'}, ${within === 'alone' ? ANSWER_TIMEOUT_MS : null})`;
+  const enter = `:schema.enter(${LATEST_VERSION}, $1, ${within !== 'user'}, ${within === 'alone' ? ANSWER_TIMEOUT_MS : null}, ${isPlain})`;
   const elapsed = stopwatch();
   // As text, so that an application's own type parsers cannot change what the ledger reads.
   const [row] = await query(

@@ -3,10 +3,12 @@ import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import type { Pool, PoolClient, QueryConfig } from 'pg';
 import { InvalidInput, Refused, Unavailable } from '../core/errors';
 import { checkLedgerId, setSha256 } from '../core/identity';
-import { type SqlAnswer, callAll, grouping } from './calls';
+import { callAll, type Entrant, grouping, type SqlAnswer } from './calls';
+import { Encoding } from './encoding';
 import {
   ANSWER_TIMEOUT_MS,
   Behind,
+  CodecUnavailable,
   DatabaseUnavailable,
   isConflict,
   isLockTimeout,
@@ -35,8 +37,10 @@ export interface DatabaseOptions {
 /** An open transaction: a `pg` client, or anything with its `query`. */
 export type Tx = Pick<PoolClient, 'query'>;
 
-/** Runs ledger SQL, in which `:schema` stands for the ledger's schema. */
-export interface Sql {
+/** Runs ledger SQL, in which `:schema` stands for the ledger's schema. Values pass through `encoding.ts`. */
+export interface Sql extends Statements, Pick<Encoding, 'hide' | 'hideIn'> {}
+
+interface Statements {
   rows<Row>(text: string, values?: unknown[]): Promise<Row[]>;
   /** Runs statements that take as long as the ledger is large. */
   slowly(text: string): Promise<void>;
@@ -65,9 +69,10 @@ export class Database implements Sql {
   readonly expectedId: string | undefined;
   /** Brings a saga that is `Behind` up to date. A process that is not able to says so by throwing. */
   catchUp = (sagaId: string): Promise<void> => Promise.reject(new Behind(sagaId));
-  private knownId: string | null = null;
+  private chosen = new Encoding();
+  private readonly entrant: Entrant = { ledgerId: null, isPlain: false };
   private readonly ownsPool: boolean;
-  private readonly inGroup = grouping((calls) => this.alone((sql) => callAll(sql.rows, calls, this.knownId, 'alone')));
+  private readonly inGroup = grouping((calls) => this.alone((sql) => callAll(sql.rows, calls, this.entrant, 'alone')));
   private readonly stallListeners = new Set<(error: Unavailable) => void>();
   private closed = false;
 
@@ -80,23 +85,51 @@ export class Database implements Sql {
     if (!this.pool.listeners('error').includes(ignore)) this.pool.on('error', ignore);
   }
 
-  rows: Sql['rows'] = (text, values) => this.alone((sql) => sql.rows(text, values));
+  get encoding(): Encoding {
+    return this.chosen;
+  }
+
+  /** Once a process is known to have no codec, the ledger refuses its calls whenever its values are encoded. */
+  set encoding(encoding: Encoding) {
+    this.chosen = encoding;
+    this.entrant.isPlain = !encoding.encodes;
+  }
+
+  hide: Sql['hide'] = (text) => this.chosen.hide(text);
+
+  hideIn: Sql['hideIn'] = (object) => this.chosen.hideIn(object);
+
+  rows: Sql['rows'] = (text, values = []) =>
+    this.coded(values, (encoded) => this.alone((sql) => sql.rows(text, encoded)));
 
   slowly: Sql['slowly'] = (text) => this.alone((sql) => sql.slowly(text));
 
   call = <Result>(name: string, values: unknown[]) =>
-    this.caughtUp(() => this.inGroup({ name, values })) as Promise<SqlAnswer<Result>>;
+    this.codedCall(values, (encoded) => this.caughtUp(() => this.inGroup({ name, values: encoded }))) as Promise<
+      SqlAnswer<Result>
+    >;
 
   /** The ledger's id. Once it has been read, every call is refused if the database holds another ledger. */
   async id(): Promise<string> {
-    if (this.knownId) return this.knownId;
+    if (this.entrant.ledgerId) return this.entrant.ledgerId;
     const { id } = await readLedger(this);
     if (id !== (this.expectedId ?? id)) {
       throw new Refused(
         `The ledger in schema ${this.schema} is ${id}, not ${this.expectedId}. Check DATABASE_URL. If it is a clone, run: stepkey identity --clone-of ${id} --name ${this.expectedId}`,
       );
     }
-    return (this.knownId = id);
+    return (this.entrant.ledgerId = id);
+  }
+
+  /** Encodes before a connection is taken, and decodes after it is given back, since a codec may be slow. */
+  private async coded<T>(values: unknown[], statement: (values: unknown[]) => Promise<T>): Promise<T> {
+    const { chosen } = this;
+    return chosen.reveal(await statement(chosen.encodes ? await chosen.encodeAll(values) : values));
+  }
+
+  /** With no codec there is nothing to look for, because `enter` would have refused the call. */
+  private codedCall<T>(values: unknown[], call: (values: unknown[]) => Promise<T>): Promise<T> {
+    return this.chosen.encodes ? this.coded(values, call) : call(values);
   }
 
   /** Runs an operation that changes nothing if its saga is `Behind`, and then again once that is mended. */
@@ -109,11 +142,11 @@ export class Database implements Sql {
   }
 
   /** One statement as its own transaction. If it loses a conflict it did nothing, so it is simply made again. */
-  private async alone<T>(statement: (sql: Sql) => Promise<T>): Promise<T> {
+  private async alone<T>(statement: (sql: Statements) => Promise<T>): Promise<T> {
     const outcome = await this.borrow(async (client) => {
       for (;;) {
         try {
-          return { value: await statement(this.on(client)) };
+          return { value: await statement(this.asStored(client, 'user')) };
         } catch (error) {
           const { cause } = error as Error;
           // Not thrown here, which would cost a sound connection.
@@ -128,6 +161,17 @@ export class Database implements Sql {
 
   /** Ledger SQL on someone's own connection, inside their transaction. */
   on(tx: Tx, whose: 'engine' | 'user' = 'user'): Sql {
+    const stored = this.asStored(tx, whose);
+    return {
+      rows: (text, values = []) => this.coded(values, (encoded) => stored.rows(text, encoded)),
+      call: (name, values) => this.codedCall(values, (encoded) => stored.call(name, encoded)),
+      slowly: (text) => stored.slowly(text),
+      hide: this.hide,
+      hideIn: this.hideIn,
+    };
+  }
+
+  private asStored(tx: Tx, whose: 'engine' | 'user'): Statements {
     const rows = async <Row>(text: string, values: unknown[] = [], timeoutMs = ANSWER_TIMEOUT_MS): Promise<Row[]> => {
       const config = { text: inSchema(text, this.schema), values, query_timeout: timeoutMs };
       try {
@@ -137,7 +181,7 @@ export class Database implements Sql {
       }
     };
     const call = async <Result>(name: string, values: unknown[]) =>
-      (await callAll(rows, [{ name, values }], this.knownId, whose))[0] as SqlAnswer<Result>;
+      (await callAll(rows, [{ name, values }], this.entrant, whose))[0] as SqlAnswer<Result>;
     return { rows, call, slowly: async (text) => void (await rows(text, [], 0)) };
   }
 
@@ -180,7 +224,8 @@ export class Database implements Sql {
       } catch (error) {
         const untouched = ifSent && tries === 0 && wasTurnedAway(error);
         if (!(error instanceof Unavailable) || untouched || this.closed || this.pool.ending) throw error;
-        if (error instanceof DatabaseUnavailable && performance.now() - began >= ANSWER_TIMEOUT_MS) {
+        const isOutage = error instanceof DatabaseUnavailable || error instanceof CodecUnavailable;
+        if (isOutage && performance.now() - began >= ANSWER_TIMEOUT_MS) {
           for (const listener of this.stallListeners) listener(error);
         }
         await sleep(Math.min(20 * 2 ** tries, 1000));

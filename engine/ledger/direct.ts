@@ -5,6 +5,8 @@ import type { Failure } from '../core/outcome';
 import type { CallRef, StepReply } from '../core/protocol';
 import type { SagaRow, StepRow } from '../model/rows';
 import type { Sql } from './database';
+import { Hidden } from './encoding';
+import { readLedger } from './losses';
 import { type Draft, progressOf } from './steps';
 
 /** Each commit renews it. It is twice as long as the run waits for any one answer. */
@@ -49,37 +51,39 @@ export async function advance(
       start.key,
       start.queue,
       start.fingerprint,
-      start.input,
-      start.fixedInput,
+      sql.hide(start.input),
+      sql.hide(start.fixedInput),
       ...start.locks,
     ],
-    reads || null,
-    row && [row.key, row.version, row.output, row.fixedOutput, progressOf(row)],
+    reads ? hideReads(sql, reads) : null,
+    row && [row.key, row.version, sql.hide(row.output), sql.hide(row.fixedOutput), progressOf(sql, row)],
     claim && [
       claim.key,
       claim.name,
       claim.callId,
       JSON.stringify(claim.terms),
       claim.fingerprint,
-      claim.input,
-      claim.fixedInput,
+      sql.hide(claim.input),
+      sql.hide(claim.fixedInput),
       claim.state,
-      progressOf(claim),
+      progressOf(sql, claim),
     ],
     completion?.used,
-    completion?.output,
-    failure && JSON.stringify(failure),
+    sql.hide(completion?.output),
+    sql.hideIn(failure),
   ]);
   return Object.assign(result, { elapsed });
 }
 
 /** Ends the lease, and adds the last reads. The reconciler then starts the workflow, unless the owner does first. */
 export async function releaseSaga(sql: Sql, id: string, owner: string, reads: string): Promise<void> {
+  // Any call will do, to have `enter` refuse a process that lacks the ledger's codec.
+  if (reads) await readLedger(sql);
   await sql.rows(
     `UPDATE :schema.sagas
      SET lease_until = NULL, due_at = clock_timestamp(), version = version + 1, reads = nullif(concat(reads, $3::text), '')
      WHERE id = $1 AND owner = $2 AND NOT started AND ended_at IS NULL`,
-    [id, owner, reads],
+    [id, owner, hideReads(sql, reads)],
   );
 }
 
@@ -88,6 +92,22 @@ export type ReadCall = CallRef & { input?: unknown };
 const nameOf = ({ name, callId, input }: ReadCall): string => fingerprint([name, callId, fingerprint(input)]);
 
 export const readLine = (call: ReadCall, reply: StepReply): string => `${nameOf(call)} ${JSON.stringify(reply)}\n`;
+
+/** Hides each line's reply, and leaves its name for `recordedRead` to find. */
+export function hideReads(sql: Sql, reads: string): string | Hidden {
+  if (!(sql.hide(reads) instanceof Hidden)) return reads;
+  const lines = splitReads(reads);
+  return new Hidden(
+    lines.map(({ reply }) => reply),
+    (replies) => lines.map(({ name }, index) => `${name} ${replies[index]}\n`).join(''),
+  );
+}
+
+export const splitReads = (reads: string): { name: string; reply: string }[] =>
+  reads
+    .split('\n')
+    .slice(0, -1)
+    .map((line) => ({ name: line.slice(0, line.indexOf(' ')), reply: line.slice(line.indexOf(' ') + 1) }));
 
 /** What a read answered in the direct run, if `runId` is the run that took over from it. */
 export async function recordedRead(

@@ -23,6 +23,25 @@ export class DatabaseUnavailable extends Unavailable {
 /** No connection could be had, so the request certainly did not reach the database. */
 export class Unreachable extends DatabaseUnavailable {}
 
+/** A codec failed, which says nothing about the value. The codec's own words may quote one, so they stay in `cause`. */
+export class CodecUnavailable extends Unavailable {
+  constructor(
+    readonly verb: 'encode' | 'decode',
+    cause: unknown,
+  ) {
+    super(
+      `The codecs could not ${verb} a value of the ledger. Check that their keys can be had, and that they are the same as in the other processes.`,
+      { cause },
+    );
+  }
+}
+
+export const lacksCodec = (cause?: unknown): Refused =>
+  new Refused(
+    "The ledger's values are encoded, and this process has no codec for them. Give it the same codecs as the others, in stepkey.config.ts or as the option codecs, and restart it.",
+    { cause },
+  );
+
 /** The database now holds another ledger than the one that this process opened. */
 export class LedgerReplaced extends Refused {}
 
@@ -52,6 +71,8 @@ export function translate(error: unknown): unknown {
       return new LedgerReplaced(message, { cause: error });
     case 'SK004':
       return new Behind(detail, error);
+    case 'SK020':
+      return lacksCodec(error);
     default:
       return isTransient(error) ? new DatabaseUnavailable(error) : error;
   }
@@ -59,9 +80,11 @@ export function translate(error: unknown): unknown {
 
 const isReadOnly = (error: unknown): boolean => codeOf(error) === '25006';
 
-/** The database is away or takes no writes, and this request certainly changed nothing. */
+/** The database or a codec is away, or the database takes no writes, and this request certainly changed nothing. */
 export const wasTurnedAway = (error: unknown): boolean =>
-  error instanceof Unreachable || isReadOnly((error as Error).cause);
+  error instanceof Unreachable ||
+  (error instanceof CodecUnavailable && error.verb === 'encode') ||
+  isReadOnly((error as Error).cause);
 
 const severityOf = (error: unknown): string | undefined => (Object(error) as { severity?: string }).severity;
 

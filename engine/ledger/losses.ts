@@ -40,7 +40,7 @@ export async function raiseNotice(
   key: string,
   detail: string,
 ): Promise<void> {
-  await sql.call('raise_notice', [reason, key, JSON.stringify({ detail })]);
+  await sql.call('raise_notice', [reason, key, sql.hideIn({ detail })]);
 }
 
 interface Comparison {
@@ -90,8 +90,8 @@ export async function putSaga(
       saga.key,
       saga.queue,
       saga.fingerprint,
-      saga.input,
-      saga.fixedInput,
+      sql.hide(saga.input),
+      sql.hide(saga.fixedInput),
       new Date(saga.createdAt),
       saga.locks,
     ],
@@ -119,8 +119,8 @@ export async function putStep(sql: Sql, row: StepRow): Promise<void> {
      SET (state, output, fixed_output, progress, attention, version) = ($10, $11, $12, $13, $14, s.version + 1000000)`,
     [
       ...[row.key, row.sagaId, row.name, row.callId, row.undoes, row.generation, JSON.stringify(row.terms)],
-      ...[row.fingerprint, row.input, row.state, row.output, row.fixedOutput, progressOf(row)],
-      ...[row.attention && JSON.stringify(row.attention), new Date(row.claimedAt), row.fixedInput],
+      ...[row.fingerprint, sql.hide(row.input), row.state, sql.hide(row.output), sql.hide(row.fixedOutput)],
+      ...[progressOf(sql, row), sql.hideIn(row.attention), new Date(row.claimedAt), sql.hide(row.fixedInput)],
     ],
   );
 }
@@ -137,7 +137,17 @@ export async function putWait(
      VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
      ON CONFLICT (saga_id, name, call_id, match) DO UPDATE SET (state, round, message_id) = ($6, $7, $8)
      WHERE w.round < $7 OR (w.round = $7 AND w.state IN ('open', 'withdrawn'))`,
-    [sagaId, name, callId, match, details, state, round, messageId, expiresAt === null ? null : new Date(expiresAt)],
+    [
+      sagaId,
+      name,
+      callId,
+      match,
+      sql.hide(details),
+      state,
+      round,
+      messageId,
+      expiresAt === null ? null : new Date(expiresAt),
+    ],
   );
   await sql.rows(
     `UPDATE :schema.messages m SET taken = EXISTS (
@@ -151,7 +161,7 @@ export async function putWait(
 export async function putFence(sql: Sql, id: string, failure: Failure): Promise<void> {
   await sql.rows(
     `UPDATE :schema.sagas SET status = 'compensating', failure = coalesce(failure, $2) WHERE id = $1 AND status = 'running'`,
-    [id, JSON.stringify(failure)],
+    [id, sql.hideIn(failure)],
   );
 }
 

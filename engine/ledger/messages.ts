@@ -30,7 +30,7 @@ export async function addMessage(sql: Sql, sagaId: string, message: Message): Pr
   await sql.rows(
     `WITH due AS (UPDATE :schema.sagas SET inbox = inbox + 1, due_at = least(due_at, clock_timestamp()) WHERE id = $1)
      INSERT INTO :schema.messages (saga_id, name, id, match, fingerprint, payload) VALUES ($1, $2, $3, $4, $5, $6)`,
-    [sagaId, message.name, message.id, message.match, message.fingerprint, message.payload],
+    [sagaId, message.name, message.id, message.match, message.fingerprint, sql.hide(message.payload)],
   );
 }
 
@@ -76,7 +76,7 @@ export async function takeMessage(sql: Sql, sagaId: string, request: WaitRequest
      VALUES ($1, $2, $3, $4, $5, clock_timestamp() + $6 * interval '1 ms', $7)
      ON CONFLICT (saga_id, name, call_id, match) DO UPDATE SET state = 'open', round = $7
      WHERE w.state IN ('open', 'withdrawn')`,
-    [...wait, store(request.details, 'The details'), request.timeoutMs, request.round ?? 0],
+    [...wait, sql.hide(store(request.details, 'The details')), request.timeoutMs, request.round ?? 0],
   );
   // What counts is when the message arrived, not when a worker came round to look.
   await sql.rows(

@@ -1,5 +1,6 @@
 import { Refused } from '../core/errors';
 import { commandLine } from '../core/text';
+import { chooseCodecs, type CodecOptions } from './codecs';
 import { Database, type DatabaseOptions } from './database';
 import { migrate, storedVersion } from './migrate';
 import { NEEDED_VERSION } from './migrations';
@@ -12,15 +13,19 @@ export interface LedgerOptions extends DatabaseOptions {
   migrate?: boolean | undefined;
 }
 
-export const openDatabase = async (options: LedgerOptions): Promise<Database> =>
-  prepare(new Database(options), options);
+type Options = LedgerOptions & CodecOptions;
+
+/** A worker is asked to choose where its `dataConverter` has codecs and the ledger is plain. */
+export const openDatabase = async (options: Options, { isWorker = false } = {}): Promise<Database> =>
+  prepare(new Database(options), options, isWorker);
 
 /** Makes the ledger fit for use, or closes `db` and says why it is not. */
-export async function prepare(db: Database, options: LedgerOptions): Promise<Database> {
+export async function prepare(db: Database, options: Options, isWorker = false): Promise<Database> {
   try {
     if (options.migrate ?? true) await migrate(db, { compatibleOnly: true });
     await requireVersion(db);
     await db.id();
+    db.encoding = await chooseCodecs(db, options, isWorker);
     return db;
   } catch (error) {
     await db.close();

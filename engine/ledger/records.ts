@@ -16,6 +16,6 @@ export async function recordAction(sql: Sql, id: string, action: Omit<ActionRow,
   await sql.rows(
     `WITH due AS (UPDATE :schema.sagas SET due_at = least(due_at, clock_timestamp()) WHERE id = $1)
      INSERT INTO :schema.actions (saga_id, action, target, actor, why) VALUES ($1, $2, $3, $4, $5)`,
-    [id, action.action, action.target, action.by, action.why],
+    [id, action.action, action.target, sql.hide(action.by), sql.hide(action.why)],
   );
 }

@@ -47,7 +47,18 @@ export async function startSaga(
     sql,
     'start_saga',
     id,
-    ...[identity.scope, identity.name, identity.key, queue, print, stored, started, fixedInput, runId, locks],
+    ...[
+      identity.scope,
+      identity.name,
+      identity.key,
+      queue,
+      print,
+      sql.hide(stored),
+      started,
+      sql.hide(fixedInput),
+      runId,
+      locks,
+    ],
   );
   if (found.saga.fingerprint !== print) {
     throw new InputMismatch(id, found.saga.expired ? [] : differingFields(restore(found.input), input));
@@ -79,10 +90,10 @@ export async function latestStart(sql: Sql, name: string) {
 type Transition<Lists extends string> = { saga: SagaRow } & Record<Lists, RowRef[] | null>;
 
 export const completeSaga = (sql: Sql, id: string, used: string[], output: Stored) =>
-  onSaga<Transition<'unsettled' | 'unasked' | 'dropped' | 'undone'>>(sql, 'complete_saga', id, used, output);
+  onSaga<Transition<'unsettled' | 'unasked' | 'dropped' | 'undone'>>(sql, 'complete_saga', id, used, sql.hide(output));
 
 export const fenceSaga = (sql: Sql, id: string, failure: Failure) =>
-  onSaga<Transition<'irreversible' | 'unsettled'>>(sql, 'fence_saga', id, JSON.stringify(failure));
+  onSaga<Transition<'irreversible' | 'unsettled'>>(sql, 'fence_saga', id, sql.hideIn(failure));
 
 export const rollBackSaga = (sql: Sql, id: string) =>
   onSaga<Transition<'unsettled' | 'standing'>>(sql, 'roll_back_saga', id);
@@ -96,8 +107,7 @@ export const flagSaga = (
   sql: Sql,
   seen: Pick<SagaRow, 'id' | 'status' | 'attention'>,
   next: (SagaConcern & Partial<SagaFlag>) | null,
-): Promise<boolean> =>
-  onSaga(sql, 'flag_saga', seen.id, seen.status, ...[seen.attention, next].map((flag) => flag && JSON.stringify(flag)));
+): Promise<boolean> => onSaga(sql, 'flag_saga', seen.id, seen.status, sql.hideIn(seen.attention), sql.hideIn(next));
 
 export const outcomeOf = ({ failure, output }: SagaEnding): Outcome =>
   failure

@@ -44,13 +44,13 @@ const COLUMNS: Record<Exclude<keyof StepRow, keyof Progress>, true> = {
   claimedAt: true,
 };
 
-export function progressOf(row: Draft): string {
+export function progressOf(sql: Sql, row: Draft): unknown {
   const progress: Record<string, unknown> = {};
   for (const name in row) {
     const value = row[name as keyof Draft];
     if (value !== undefined && !(name in COLUMNS)) progress[name] = value;
   }
-  return JSON.stringify(progress);
+  return sql.hideIn(progress);
 }
 
 /** The saga to record for a step outside any saga. */
@@ -67,11 +67,11 @@ export async function claimStep(sql: Sql, draft: Draft, once?: Once): Promise<St
     draft.generation,
     JSON.stringify(draft.terms),
     draft.fingerprint,
-    draft.input,
+    sql.hide(draft.input),
     draft.state,
-    progressOf(draft),
+    progressOf(sql, draft),
     once ? [once.scope, once.name, once.key, ...(once.locks ?? [])] : null,
-    draft.fixedInput,
+    sql.hide(draft.fixedInput),
   ]);
   if (result?.ahead) return 'locked';
   return result ? claimedView(draft, result, elapsed) : undefined;
@@ -90,13 +90,13 @@ export async function writeStep(sql: Sql, seen: StepRow, next: StepRow): Promise
     seen.key,
     seen.version,
     next.state,
-    next.output === seen.output ? null : next.output,
-    progressOf(next),
-    next.attention && JSON.stringify(next.attention),
+    next.output === seen.output ? null : sql.hide(next.output),
+    progressOf(sql, next),
+    sql.hideIn(next.attention),
     next.terms === seen.terms ? null : JSON.stringify(next.terms),
     next.attention !== seen.attention,
     !!next.send && next.send.token !== seen.send?.token,
-    next.output === seen.output && next.fixedOutput === seen.fixedOutput ? null : next.fixedOutput,
+    next.output === seen.output && next.fixedOutput === seen.fixedOutput ? null : sql.hide(next.fixedOutput),
   ]);
   if (!result) throw new NotFound(`Step ${seen.key} is no longer in the ledger.`);
   return { written: !result.step, ...toView(result, elapsed, { ...next, version: seen.version + 1 }) };

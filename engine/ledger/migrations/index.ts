@@ -35,5 +35,7 @@ export const MIGRATIONS: Migration[] = [
 
 export const LATEST_VERSION = MIGRATIONS.length;
 
+export const RETIRES_0_1_0 = MIGRATIONS.findIndex(({ sql }) => sql === retire010) + 1;
+
 /** The oldest ledger that this code runs against. What follows it only shuts older code out. */
 export const NEEDED_VERSION = 13;

@@ -11,7 +11,8 @@ CREATE TABLE :schema.ledger (
   lost_from       timestamptz,
   lost_to         timestamptz,
   careful_until   timestamptz,
-  forgotten_until timestamptz
+  forgotten_until timestamptz,
+  codec_sample    text
 );
 
 CREATE TABLE :schema.queues (
@@ -99,7 +100,10 @@ END $$;
 -- p_unread_ms is for a group of calls. It must not wait long for one saga's lock, since it holds a connection and the
 -- locks of others. And the server sends a large answer before it commits, so it must give up on a client that has
 -- stopped reading.
-CREATE FUNCTION :schema.enter(p_version integer, p_id text, p_own boolean, p_unread_ms integer DEFAULT NULL) RETURNS boolean LANGUAGE plpgsql
+-- p_is_plain says that the caller has no codec.
+CREATE FUNCTION :schema.enter(
+  p_version integer, p_id text, p_own boolean, p_unread_ms integer DEFAULT NULL, p_is_plain boolean DEFAULT false
+) RETURNS boolean LANGUAGE plpgsql
 AS $$
 DECLARE
   l :schema.ledger;
@@ -118,6 +122,9 @@ BEGIN
   IF l.id <> p_id THEN
     RAISE 'This process opened ledger %, and its database now holds ledger %. Put the first back, or restart the process to use the second.', p_id, l.id
       USING ERRCODE = 'SK002';
+  END IF;
+  IF p_is_plain AND l.codec_sample <> '' THEN
+    RAISE 'The values of this ledger are encoded, and this process has no codec.' USING ERRCODE = 'SK020';
   END IF;
 
   IF p_own AND l.server <> :schema.server() THEN
@@ -393,6 +400,7 @@ BEGIN
 END $$;
 
 -- A saga that is behind, on a queue that no worker polls, will never be caught up. So that flag is set even then.
+-- Details are not compared, because a codec may give other bytes each time. The time in "since" tells two flags apart.
 CREATE OR REPLACE FUNCTION :schema.flag_saga(p_id text, p_status text, p_seen jsonb, p_next jsonb) RETURNS boolean LANGUAGE plpgsql
 AS $$
 DECLARE
@@ -404,7 +412,7 @@ BEGIN
     saga := :schema.lock_saga(p_id);
   END IF;
   IF saga.id IS NULL THEN RETURN NULL; END IF;
-  IF saga.status <> p_status OR saga.attention - 'told' IS DISTINCT FROM p_seen - 'told' THEN RETURN false; END IF;
+  IF saga.status <> p_status OR saga.attention - 'told' - 'detail' IS DISTINCT FROM p_seen - 'told' - 'detail' THEN RETURN false; END IF;
   UPDATE :schema.sagas SET attention = jsonb_build_object('since', :schema.ms(clock_timestamp())) || p_next WHERE id = p_id;
   PERFORM :schema.reflag(p_id);
   RETURN true;
@@ -443,6 +451,7 @@ COMMENT ON COLUMN :schema.ledger.home IS 'home() when it was last written to.';
 COMMENT ON COLUMN :schema.ledger.losses IS 'How many times commits may have been lost. lost_from and lost_to bound the last.';
 COMMENT ON COLUMN :schema.ledger.careful_until IS 'Until then, a first send is preceded by its lookup.';
 COMMENT ON COLUMN :schema.ledger.forgotten_until IS 'Retention has deleted no saga that ended later.';
+COMMENT ON COLUMN :schema.ledger.codec_sample IS 'A word under the codecs that encode its values. Empty if plain values were chosen.';
 COMMENT ON TABLE :schema.queues IS 'What workers say of their task queues. The row named ledger: has the last check-in of any reconciler.';
 COMMENT ON COLUMN :schema.queues.encoded IS 'Its workers have a payload codec, so a client without one is refused.';
 COMMENT ON COLUMN :schema.queues.searched IS 'The last loss after which Temporal was searched for its missing sagas.';
