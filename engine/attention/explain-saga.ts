@@ -91,6 +91,12 @@ export function explainSaga(flag: SagaFlag, found: SagaRecord): Explanation {
           ? [['Give up. With no effect to undo, it ends at once', `cancel ${id}`] satisfies Remedy]
           : []),
       ];
+    case 'step-unpolled':
+    case 'no-services':
+      return [
+        `A step cannot be run. ${detail} This clears by itself once ${reason === 'no-services' ? 'its services can be had' : 'a worker of that queue has the step'}. ${stands}`,
+        ...(status === 'running' ? giveUp(found) : skipEach(named, BY_HAND)),
+      ];
     case 'other-ledger':
     case 'lost-commits':
       if (isNotice(found.saga)) return explainNotice(flag, id);

@@ -13,6 +13,7 @@ import { defaultTaskQueue } from '../temporal/settings';
 import { Sync } from '../reconciler/sync';
 import { compileAll } from '../runner/compile';
 import { Runner } from '../runner/runner';
+import { requireServices, type ServiceOptions } from '../runner/services';
 import type { Acted, Author } from './act';
 import type { ClientContext } from './context';
 import { type Check, checkLedger, checkTemporal } from './doctor';
@@ -28,7 +29,7 @@ import { definitionOf, start, type StartOptions } from './start';
 import { rowOf, type Seen } from './step-row';
 import { openTemporal, type TemporalOptions } from '../temporal/open';
 
-export interface ConnectOptions extends LedgerOptions, TemporalOptions {
+export interface ConnectOptions extends LedgerOptions, TemporalOptions, ServiceOptions {
   /** Default: `STEPKEY_TASK_QUEUE`, else `stepkey`. */
   taskQueue?: string | undefined;
   /** The module that exports the steps. Direct runs, `resolve` with an output and `reconcile` need it. */
@@ -80,7 +81,7 @@ export interface Sagas {
 }
 
 export async function connect(options: ConnectOptions = {}): Promise<Sagas> {
-  const steps = compileAll(options.steps ?? {});
+  const steps = compileAll(options.steps ?? {}, options.services);
   const taskQueue = checkKey(options.taskQueue ?? defaultTaskQueue(), 'The task queue');
   const temporal = openTemporal(options);
   const db = await openDatabase(options).catch(async (error: unknown) => {
@@ -89,7 +90,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Sagas> {
   });
   const closing = new AbortController();
   const sync = new Sync(db, temporal.workflows);
-  const runner = new Runner(db, steps, () => undefined);
+  const runner = new Runner(db, steps, () => undefined, taskQueue);
   const working = new Set<Promise<unknown>>();
   const track = (work: Promise<unknown>): void => {
     const done = (): unknown => working.delete(work);
@@ -132,6 +133,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Sagas> {
     async reconcile(pass = {}) {
       // Without them, every watched step would look as if a deploy had removed it.
       if (!options.steps) throw new InvalidInput('reconcile runs lookups and undos. Pass the steps module to connect.');
+      requireServices([...steps.values()].filter((step) => (step.taskQueue ?? taskQueue) === taskQueue));
       return new Reconciler(
         { runner, sync, taskQueue, tell: pass.onAttention, onError: pass.onError ?? (() => undefined) },
         pass,

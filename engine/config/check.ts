@@ -42,6 +42,10 @@ const settings =
 const config = settings<Config>({
   steps: must("the module of steps, as in: import * as steps from './activities'", isObject),
   workflowsPath: text,
+  services: must(
+    'a list of providers, as in: [db.provide(() => pool)]',
+    (value) => Array.isArray(value) && value.every((one) => has(one, 'get')),
+  ),
 
   databaseUrl: text,
   pool: must('a pg Pool', (value) => has(value, 'connect')),

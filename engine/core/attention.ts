@@ -23,6 +23,8 @@ type SagaReason =
   | 'step-changed'
   | 'maybe-undone'
   | 'unpolled'
+  | 'step-unpolled'
+  | 'no-services'
   | 'other-ledger'
   | 'lost-commits';
 

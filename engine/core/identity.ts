@@ -71,6 +71,13 @@ export function sagaId({ scope, name, key }: Identity): string {
   return byteLength(id) <= MAX_ID_BYTES ? id : `${[...id].slice(0, 48).join('')}~${digest(id).slice(0, 40)}`;
 }
 
+/** The scope that an id was made from. Nothing, if the id was shortened. */
+export function scopeIn(id: string): string | undefined {
+  const parts = id.split('/');
+  if (id.includes('~')) return undefined;
+  return parts.length === 3 ? decodeURIComponent(parts[0] ?? '') : '';
+}
+
 /** A step run outside any saga is recorded as a saga of that one step, under a name no real saga can have. */
 export const ONCE_PREFIX = 'once:';
 

@@ -12,10 +12,11 @@ import { catchingUp } from '../reconciler/after-loss';
 import { Reconciler, type ReconcilerOptions } from '../reconciler/reconciler';
 import { compile, compileAll, type CompiledStep } from '../runner/compile';
 import { Runner } from '../runner/runner';
+import { providersOf, requireServices, type ServiceOptions } from '../runner/services';
 import { once } from './once';
 import { recall, type Recalled } from './recall';
 
-export interface OpenLedgerOptions extends LedgerOptions, ReconcilerOptions {
+export interface OpenLedgerOptions extends LedgerOptions, ReconcilerOptions, ServiceOptions {
   /** Steps whose doubts this process reconciles from the start. Any other joins them at its first `once`. */
   steps?: object | undefined;
   /** Called when the reconciler meets an error. Default: a process warning. */
@@ -76,7 +77,9 @@ function requireOneDefinition(known: CompiledStep | undefined, step: CompiledSte
 }
 
 export async function openLedger(options: OpenLedgerOptions = {}): Promise<Ledger> {
-  const steps = compileAll(options.steps ?? {});
+  const steps = compileAll(options.steps ?? {}, options.services);
+  const providers = providersOf(options.services);
+  requireServices([...steps.values()].filter(({ taskQueue }) => !taskQueue));
   const db = new Database(options);
   const runner = new Runner(db, steps, (event) => event === 'attention' && reconciler.nudge());
   const onError = options.onError ?? ((error) => process.emitWarning(`stepkey's reconciler: ${messageOf(error)}`));
@@ -88,7 +91,8 @@ export async function openLedger(options: OpenLedgerOptions = {}): Promise<Ledge
 
   const compiled = new WeakMap<object, CompiledStep>();
   const adopt = (definition: object): CompiledStep => {
-    const step = compiled.get(definition) ?? compile(definition);
+    const step = compiled.get(definition) ?? compile(definition, providers);
+    if (!step.taskQueue) requireServices([step]);
     requireOneDefinition(steps.get(step.name), step);
     compiled.set(definition, step);
     steps.set(step.name, step);

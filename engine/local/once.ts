@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { InputMismatch, InvalidInput, Refused, ResultExpired } from '../core/errors';
+import { InputMismatch, InvalidInput, Refused, ResultExpired, Unavailable } from '../core/errors';
 import { sagaId } from '../core/identity';
 import { StepFailed } from '../core/outcome';
 import type { Tried } from '../core/protocol';
@@ -45,6 +45,7 @@ export async function once(
       case 'parked':
         throw new InDoubt(verdict.key, verdict.concern.reason);
       case 'blocked':
+        if (verdict.reason === 'no-services') throw new Unavailable(verdict.detail, { cause: verdict.cause });
         throw verdict.fields ? new InputMismatch(id, verdict.fields) : new InvalidInput(`${id}: ${verdict.detail}`);
       case 'expired':
         throw new ResultExpired(id, 'completed');

@@ -55,7 +55,7 @@ export const backoffMs = (retry: Code['retry'], sends: number): number =>
   Math.min(retry.initialMs * 2 ** Math.min(sends - 1, 40), Math.max(retry.maximumMs, retry.initialMs));
 
 /** How long a hanging `run` or a failing lookup is borne before a person is told. */
-export const patienceMs = (code: Code): number => Math.min(code.attentionAfterMs, 600_000);
+export const patienceMs = (code: Code<string>): number => Math.min(code.attentionAfterMs, 600_000);
 
 export const overdueAt = (row: StepHead, code: Code | undefined): number =>
   row.claimedAt + (code?.attentionAfterMs ?? row.terms.attentionAfterMs ?? Infinity);

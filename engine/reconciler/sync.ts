@@ -108,7 +108,7 @@ export class Sync {
     const { attention } = saga;
     const stale = attention?.run
       ? attention.run.id !== state.runId
-      : !['step-changed', 'unpolled'].includes(attention?.reason ?? '');
+      : !['step-changed', 'unpolled', 'step-unpolled', 'no-services'].includes(attention?.reason ?? '');
     if (stale) await this.flag(saga, null);
     return { alive: true, run: { id: state.runId, timeouts }, resting: state.resting };
   }

@@ -3,6 +3,7 @@ import type { StepRow, Terms } from '../model/rows';
 import type { Code } from '../model/code';
 import type { CompiledStep } from './compile';
 import { crosses, type Landing } from '../model/transitions';
+import type { StepServices } from './services';
 import { keepOutput, readInput, readOutput, storeIfJson } from './values';
 
 /** Today's code, joined to one row's values. */
@@ -11,6 +12,7 @@ export interface Bound {
   argument: unknown;
   context: { forwardKey?: string };
   keep: (result: unknown) => Landing;
+  services: StepServices | undefined;
 }
 
 /** Or why they cannot be joined. */
@@ -27,13 +29,14 @@ export const termsOf = (code: Code, undo: CompiledStep['undo']): Terms => ({
   attentionAfterMs: code.attentionAfterMs,
 });
 
-function bind({ code, context, keep }: Omit<Bound, 'argument'>, read: () => unknown): Binding {
+function bind({ code, context, keep, services }: Omit<Bound, 'argument'>, read: () => unknown): Binding {
   try {
     const unused = [read()];
     return {
       code,
       context,
       keep,
+      services,
       // A copy for each use, since a `run` may change its argument before the `lookup` gets it.
       get argument() {
         return unused.length > 0 ? unused.pop() : read();
@@ -48,7 +51,9 @@ export function bindForward(step: CompiledStep | undefined, row: StepRow): Bindi
   if (!step) return { problem: STEP_GONE };
   const code = step.forward;
   if (code.kind === 'read') return { problem: 'The step is now a read.' };
-  return bind({ code, context: {}, keep: (result) => keepOutput(step, result) }, () => readInput(step, row));
+  return bind({ code, context: {}, keep: (result) => keepOutput(step, result), services: step.services }, () =>
+    readInput(step, row),
+  );
 }
 
 export function bindUndo(step: CompiledStep | undefined, forward: StepRow): Binding {
@@ -57,7 +62,7 @@ export function bindUndo(step: CompiledStep | undefined, forward: StepRow): Bind
   if (typeof code === 'string') return { problem: 'The step no longer has an undo.' };
   // An undo has no output. What it returns serves only to tell a duplicate's effects apart.
   const keep = (result: unknown): Landing => ({ output: storeIfJson(result), fixedOutput: null });
-  return bind({ code, context: { forwardKey: forward.key }, keep }, () => ({
+  return bind({ code, context: { forwardKey: forward.key }, keep, services: step.services }, () => ({
     input: readInput(step, forward),
     output: readOutput(step, forward),
   }));

@@ -1,9 +1,10 @@
 import { z, type ZodType } from 'zod';
 import { type Duration, toMs } from '../core/duration';
 import { InvalidInput } from '../core/errors';
-import { checkName } from '../core/identity';
+import { checkKey, checkName } from '../core/identity';
 import { isSchema, parse } from '../core/schema';
 import type { Code, UserCode } from '../model/code';
+import { isService, type Provider, providersOf, type Service, type ServiceOptions, StepServices } from './services';
 
 export interface CompiledStep {
   name: string;
@@ -13,6 +14,9 @@ export interface CompiledStep {
   undo: Code | 'none' | 'irreversible';
   /** The name of the step whose effect it takes the place of. */
   replaces?: string | undefined;
+  /** Only the workers of this queue may run it. */
+  taskQueue?: string | undefined;
+  services?: StepServices | undefined;
 }
 
 const MAX_TIMEOUT_MS = 12 * 3_600_000;
@@ -20,6 +24,7 @@ const MAX_TIMEOUT_MS = 12 * 3_600_000;
 const userCode = z.custom<UserCode>((value) => typeof value === 'function', 'give a function');
 const duration = z.custom<Duration>((value) => value !== undefined, "give a duration such as '24h'");
 const schema = z.custom<ZodType>(isSchema, 'give a zod schema');
+const needs = z.record(z.string(), z.custom<Service>(isService, 'give what defineService returned')).optional();
 
 const limits = {
   run: userCode,
@@ -78,19 +83,31 @@ function toCode<Kind>(options: Options & { kind: Kind }, what: string, isUndo: b
 }
 
 /** Checks a definition whole, since plain JavaScript gets no compile error. */
-export function compile(definition: unknown): CompiledStep {
+export function compile(definition: unknown, providers = new Map<string, Provider>()): CompiledStep {
   if (typeof definition !== 'object' || definition === null) {
     throw new InvalidInput('That is not a step. Pass what defineStep returned.');
   }
-  const { name: given, input, output, undo, replaces, ...options } = definition as Record<string, unknown>;
+  const {
+    name: given,
+    input,
+    output,
+    undo,
+    replaces,
+    taskQueue,
+    services,
+    ...options
+  } = definition as Record<string, unknown>;
   const name = checkName(given, 'A step');
   const what = `Step ${name}`;
   const schemas = parse(z.object({ input: schema, output: schema }), { input, output }, what);
   const forward = toCode(parse(forwardOptions, options, what), what, false) as CompiledStep['forward'];
+  const used = parse(needs, services, `The services of ${name}`);
   const step = {
     name,
     ...schemas,
     forward,
+    services: used && new StepServices(name, used, providers),
+    taskQueue: taskQueue === undefined ? undefined : checkKey(taskQueue, `The task queue of ${name}`),
     replaces: replaces === undefined ? undefined : checkName(replaces, `The step that ${name} replaces`),
   };
   if (step.replaces && (forward.kind === 'read' || step.replaces === name))
@@ -111,14 +128,15 @@ export function compile(definition: unknown): CompiledStep {
 }
 
 /** Compiles a module of steps. Functions in it are plain activities, and are left out. */
-export function compileAll(exported: object): Map<string, CompiledStep> {
+export function compileAll(exported: object, services?: ServiceOptions['services']): Map<string, CompiledStep> {
+  const providers = providersOf(services);
   const steps = new Map<string, CompiledStep>();
   for (const [name, value] of Object.entries(exported) as [string, unknown][]) {
     if (typeof value === 'function') continue;
     if (typeof value !== 'object' || value === null || !('name' in value)) {
       throw new InvalidInput(`The export ${name} is neither a step nor a function. Export it from another module.`);
     }
-    const step = compile(value);
+    const step = compile(value, providers);
     if (step.name !== name) {
       throw new InvalidInput(`Step ${step.name} is exported as ${name}. The name is part of its key: make them equal.`);
     }

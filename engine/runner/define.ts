@@ -3,6 +3,7 @@ import type { StepSignature } from '../core/definitions';
 import type { Duration } from '../core/duration';
 import type { Tx } from '../ledger/database';
 import { compile } from './compile';
+import type { Needs, WithServices } from './services';
 
 export interface StepContext {
   /** The same on every send of this operation. Pass it to the receiver. */
@@ -64,13 +65,19 @@ type Effect<Argument, Context, Result> = Limits &
   Patience &
   ({ kind: 'transaction'; run: Run<Argument, Context & { tx: Tx }, Result> } | Outside<Argument, Context, Result>);
 
-type Undo<Input extends ZodType, Output extends ZodType> =
-  Effect<{ input: z.output<Input>; output: z.output<Output> }, UndoContext, unknown> | 'none' | 'irreversible';
+type Undo<Input extends ZodType, Output extends ZodType, Lent> =
+  Effect<{ input: z.output<Input>; output: z.output<Output> }, UndoContext & Lent, unknown> | 'none' | 'irreversible';
 
-type Behaviour<Input extends ZodType, Output extends ZodType> =
-  | (Limits & { kind: 'read'; run: Run<z.output<Input>, StepContext, z.input<Output>>; undo?: never; replaces?: never })
-  | (Effect<z.output<Input>, StepContext, z.input<Output>> & {
-      undo: Undo<Input, Output>;
+/** `Lent` is the part of each context that has the step's services. */
+type Behaviour<Input extends ZodType, Output extends ZodType, Lent> =
+  | (Limits & {
+      kind: 'read';
+      run: Run<z.output<Input>, StepContext & Lent, z.input<Output>>;
+      undo?: never;
+      replaces?: never;
+    })
+  | (Effect<z.output<Input>, StepContext & Lent, z.input<Output>> & {
+      undo: Undo<Input, Output, Lent>;
       /**
        * An earlier step, called with the same id, whose effect this one takes the place of. Once this one has landed, a
        * rollback undoes it alone: a capture is refunded, and its authorization is not voided as well.
@@ -78,14 +85,31 @@ type Behaviour<Input extends ZodType, Output extends ZodType> =
       replaces?: string;
     });
 
-export type Step<Input extends ZodType = ZodType, Output extends ZodType = ZodType> = StepSignature<Input, Output> &
-  Behaviour<Input, Output>;
+interface Surroundings<Declared> {
+  /** What its code gets as `context.services`. See `defineService`. */
+  services?: Declared;
+  /** Its sends, lookups and undos run only on the workers of this task queue. Default: the saga's. */
+  taskQueue?: string;
+}
+
+type Lent<Declared> = Declared extends Needs ? WithServices<Declared> : unknown;
+
+export type Step<
+  Input extends ZodType = ZodType,
+  Output extends ZodType = ZodType,
+  Declared extends Needs | undefined = undefined,
+> = StepSignature<Input, Output> & Surroundings<Declared> & Behaviour<Input, Output, Lent<Declared>>;
 
 /** Declares a step. A wrong definition throws here, when its module is loaded. */
-export function defineStep<Input extends ZodType, Output extends ZodType = ZodVoid>(
-  definition: { name: string; input: Input; output?: Output } & Behaviour<NoInfer<Input>, NoInfer<Output>>,
-): Step<Input, Output> {
-  const step = { ...definition, output: definition.output ?? NO_OUTPUT } as Step<Input, Output>;
+export function defineStep<
+  Input extends ZodType,
+  Output extends ZodType = ZodVoid,
+  Declared extends Needs | undefined = undefined,
+>(
+  definition: { name: string; input: Input; output?: Output } & Surroundings<Declared> &
+    Behaviour<NoInfer<Input>, NoInfer<Output>, NoInfer<Lent<Declared>>>,
+): Step<Input, Output, Declared> {
+  const step = { ...definition, output: definition.output ?? NO_OUTPUT } as Step<Input, Output, Declared>;
   compile(step);
   return step;
 }

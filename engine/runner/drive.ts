@@ -36,6 +36,7 @@ export async function drive(handle: RowHandle, claimed?: string): Promise<Driven
       const { failure } = action;
       await handle.attempt((row, now) => failed(row, failure, now));
     } else if (action.do === 'send' && bound && !hasSent && !handle.caller.isGivenUp?.()) {
+      if (bound.services) handle.services ??= await bound.services.get(handle.view.scope, bound.code.timeoutMs);
       const token = randomUUID();
       await handle.attempt((row, now) => sent(row, token, now, bound.code));
       if (handle.view.ahead) return { rest: { do: 'wait', until: handle.view.now, toSend: true }, sent: false };

@@ -7,6 +7,7 @@ import type { Code } from '../model/code';
 import { firstSentAt, kindOf } from '../model/rules';
 import { failed, landed, type Landing, withError } from '../model/transitions';
 import { hasEffect } from '../model/facts';
+import { traced } from './tracing';
 import { invokeBriefly } from './user-code';
 
 type Sighting =
@@ -19,14 +20,25 @@ const EFFECTS_KEPT = 20;
 
 export async function look({ row, scope }: StepView, bound: Bound): Promise<Sighting> {
   const { code, argument } = bound;
+  let services: object | undefined;
+  try {
+    if (bound.services) services = await bound.services.get(scope, code.timeoutMs);
+  } catch (error) {
+    // The receiver was not asked, so the row stays as unsure as it was.
+    return { saw: 'error', message: messageOf(error) };
+  }
   const context = {
     ...bound.context,
     key: row.key,
     scope,
+    services,
     accepted: !!row.accepted,
     firstSentAt: new Date(firstSentAt(row)),
   };
-  const result = await invokeBriefly((signal) => code.lookup?.(argument, { ...context, signal }), code.timeoutMs);
+  const result = await invokeBriefly(
+    (signal) => traced('lookup', row, () => code.lookup?.(argument, { ...context, signal })),
+    code.timeoutMs,
+  );
   if ('value' in result) {
     if (!Array.isArray(result.value)) return { saw: 'error', message: 'It must return an array, empty if none.' };
     const [first, ...more] = result.value.slice(0, EFFECTS_KEPT).map(bound.keep);

@@ -6,6 +6,7 @@ import { messageOf } from '../core/text';
 import type { Code } from '../model/code';
 import type { CompiledStep } from './compile';
 import { backoffMs } from '../model/rules';
+import { traced } from './tracing';
 import { classify, invokeBriefly } from './user-code';
 import { keepOutput, readOutput } from './values';
 import type { Verdict } from './verdict';
@@ -14,9 +15,9 @@ import type { Verdict } from './verdict';
 export async function read(
   step: CompiledStep,
   code: Code<'read'>,
-  call: { key: string; scope: string; input: Stored; tried: Tried | undefined },
+  call: { sagaId: string; key: string; scope: string; input: Stored; tried: Tried | undefined },
 ): Promise<Verdict> {
-  const { key, scope, tried } = call;
+  const { sagaId, key, scope, tried } = call;
   const wait = (tried: Tried): Verdict => ({
     is: 'wait',
     key,
@@ -40,7 +41,12 @@ export async function read(
     return fail('invalid_input', messageOf(error));
   }
 
-  const result = await invokeBriefly((signal) => code.run(argument, { key, scope, signal }), code.timeoutMs);
+  const services = step.services && (await step.services.get(scope, code.timeoutMs));
+  const subject = { name: step.name, key, sagaId, sends: attempt };
+  const result = await invokeBriefly(
+    (signal) => traced('send', subject, () => code.run(argument, { key, scope, services, signal })),
+    code.timeoutMs,
+  );
   if ('value' in result) {
     const kept = keepOutput(step, result.value);
     return kept.unusable

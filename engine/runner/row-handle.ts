@@ -18,6 +18,8 @@ export interface HeldRecord {
 }
 
 export interface Caller {
+  /** The step's services, if it got them before its claim. */
+  services?: object | undefined;
   /** Takes a record to write with its own next commit, or answers false. */
   hold?: ((record: HeldRecord) => boolean) | undefined;
   /** Whether it has stopped waiting for the effect, so that nothing more may be sent for it. */
@@ -28,6 +30,9 @@ export interface Caller {
 
 /** One caller's hold on one row: its latest view, and the only way that the runner writes. */
 export class RowHandle {
+  /** Got before a send is claimed, so that a provider that fails or hangs spends no attempt and no lease. */
+  services: object | undefined;
+
   constructor(
     readonly db: Database,
     readonly listener: Listener,
@@ -35,7 +40,9 @@ export class RowHandle {
     readonly binding: Binding,
     private readonly role: Role,
     readonly caller: Caller = {},
-  ) {}
+  ) {
+    this.services = caller.services;
+  }
 
   get row(): StepRow {
     return this.view.row;

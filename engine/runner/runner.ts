@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { isWithin } from '../core/attempts';
-import { fingerprint, type StepAddress, stepKey } from '../core/identity';
+import { fingerprint, scopeIn, type StepAddress, stepKey } from '../core/identity';
 import { differingFields, restore, store } from '../core/json';
 import { type Failure, failure } from '../core/outcome';
 import type { Tried } from '../core/protocol';
 import { parse } from '../core/schema';
-import { messageOf } from '../core/text';
+import { messageOf, printable } from '../core/text';
 import type { Database } from '../ledger/database';
 import type { StepRow, StepView } from '../model/rows';
 import { readRecord } from '../ledger/records';
@@ -18,11 +18,13 @@ import { type Caller, RowHandle } from './row-handle';
 import { standingIn } from '../model/facts';
 import type { Role } from '../model/decide';
 import { drive } from './drive';
+import { ownQueueOf, passOn } from './elsewhere';
 import type { Listener } from './events';
 import type { DirectLedger } from './ownership';
 import { read } from './read';
 import { findTarget } from './replaces';
 import { settledAt } from '../model/rules';
+import { NoServices, type StepServices } from './services';
 import { withTransactionSlot } from './transact';
 import { lease } from '../model/transitions';
 import { lookForUndo } from './unwitnessed';
@@ -53,18 +55,44 @@ type Start = { code: Code } | { code?: undefined; failure: Failure };
 /** How soon an undo looks again at a step that may replace its effect. */
 const REPLACER_POLL_MS = 500;
 
+const withoutServices = (key: string, { message, cause }: NoServices): Verdict => ({
+  is: 'blocked',
+  key,
+  reason: 'no-services',
+  detail: message,
+  cause,
+});
+
 /** Gives a step one turn. No turn sleeps: a step that must wait says for how long, and its caller comes back. */
 export class Runner {
   constructor(
     readonly db: Database,
     readonly steps: Map<string, CompiledStep>,
     private readonly listener: Listener,
+    /** The queue that this process works for, and so whose steps it may run. */
+    readonly taskQueue?: string,
   ) {}
 
-  async run(call: StepCall, step = this.steps.get(call.name)): Promise<Verdict> {
+  run(call: StepCall, step = this.steps.get(call.name)): Promise<Verdict> {
+    const turn = this.runStep(call, step);
+    if (!step?.services) return turn;
+    return turn.catch(async (error: unknown) => {
+      if (!(error instanceof NoServices)) throw error;
+      const { sagaId, name, callId } = call;
+      const key = await this.keyOf({ sagaId, name, callId, undoes: null, generation: 0 });
+      const refused = call.once || call.direct ? undefined : await this.whyRefused(call, key);
+      return refused && refused.is !== 'wait' ? refused : withoutServices(key, error);
+    });
+  }
+
+  private async runStep(call: StepCall, step: CompiledStep | undefined): Promise<Verdict> {
     const { sagaId, name, callId, once } = call;
     const address = { sagaId, name, callId, undoes: null, generation: 0 };
     if (!step) return { is: 'blocked', key: await this.keyOf(address), reason: 'step-changed', detail: STEP_GONE };
+    if (step.taskQueue && step.taskQueue !== this.taskQueue) {
+      const detail = `${name} runs only on the workers of task queue ${printable(step.taskQueue)}. Call it from a saga.`;
+      return { is: 'blocked', key: await this.keyOf(address), reason: 'step-changed', detail };
+    }
     const input = store(call.input, `The input of ${name}`);
     const code = step.forward;
 
@@ -75,7 +103,7 @@ export class Runner {
       if (saga && saga.status !== 'running') return { is: 'fenced' };
       // A row means that an earlier deploy had an effect under this name.
       if (view) return { is: 'blocked', key, reason: 'step-changed', detail: 'The step is now a read.' };
-      return read(step, code, { key, scope: (saga ?? once)?.scope ?? '', input, tried: call.tried });
+      return read(step, code, { sagaId, key, scope: (saga ?? once)?.scope ?? '', input, tried: call.tried });
     }
 
     const values: Values = {
@@ -99,7 +127,7 @@ export class Runner {
       if (once) throw error;
       start = { failure: failure('invalid_input', messageOf(error)) };
     }
-    const turn = await this.claim(address, values, start, (row) => bindForward(step, row), call);
+    const turn = await this.claim(step, address, values, start, (row) => bindForward(step, row), call);
     if (turn === 'locked') return lockedOut(await this.keyOf(address));
     if (!turn) return once ? { is: 'fenced' } : this.whyRefused(call, await this.keyOf(address));
     const { row, status, expired, cutOff } = turn.view;
@@ -145,6 +173,8 @@ export class Runner {
       return row.late ? { is: 'blocked', key, reason: 'step-changed', detail } : { is: 'done' };
     }
     if (row.unusable) return { is: 'parked', key, concern: { reason: 'bad-output' } };
+    const passed = await passOn(this, row, 'undo');
+    if (passed) return passed;
     const step = this.steps.get(row.name);
     const binding = bindUndo(step, row);
     if (!binding.code) return { is: 'blocked', key, reason: 'step-changed', detail: binding.problem };
@@ -155,7 +185,11 @@ export class Runner {
 
     const address = { sagaId: row.sagaId, name: row.name, callId: row.callId, undoes: key, generation: 0 };
     const values = { input: null, fixedInput: null, fingerprint: '', terms: termsOf(binding.code, 'none') };
-    const turn = await this.claim(address, values, binding, () => binding);
+    const turn = await this.claim(step, address, values, binding, () => binding).catch((error: unknown) => {
+      if (error instanceof NoServices) return error;
+      throw error;
+    });
+    if (turn instanceof NoServices) return withoutServices(key, turn);
     if (!turn || turn === 'locked') return this.whyNotUndone(row);
     const undo = turn.view.row;
     // An undo that is a transaction is lost whole or not at all, so a run need not vouch for it.
@@ -181,6 +215,10 @@ export class Runner {
     const view = await readStep(this.db, key);
     if (!view) return { is: 'done' };
     const { row } = view;
+    // The activity of a step with its own queue does not rest while it has anything to do, so it needs no deputy.
+    if (role === 'deputy' && (await ownQueueOf(this, row.name))) return { is: 'done' };
+    const passed = await passOn(this, row, 'follow-up');
+    if (passed) return passed;
     const step = this.steps.get(row.name);
     const forward = row.undoes && (await readStep(this.db, row.undoes));
     const binding = forward ? bindUndo(step, forward.row) : bindForward(step, row);
@@ -192,12 +230,14 @@ export class Runner {
 
   /** Claims the row of the current generation, and gives it a turn unless it holds other input. */
   private claim(
+    step: CompiledStep | undefined,
     first: StepAddress,
     values: Values,
     start: Start,
     bind: (row: StepRow) => Binding,
     { once, isGivenUp, direct }: Pick<StepCall, 'once' | 'isGivenUp' | 'direct'> = {},
   ): Promise<RowTurn | 'locked' | undefined> {
+    let services: object | NoServices | undefined;
     const tryAt = async (address: StepAddress): Promise<RowTurn | 'locked' | undefined> => {
       if (isGivenUp?.()) return undefined;
       const token = randomUUID();
@@ -209,12 +249,20 @@ export class Runner {
       const draft: Draft = { key: await this.keyOf(address), ...address, ...values, ...progress };
       // A claim that may have committed is seen through. Left alone, it would become a doubt about a send never made.
       const claim = () => claimStep(this.db, draft, once);
-      const view = await (direct ? direct.claim(draft) : this.db.untilAnswered(claim, { ifSent: true }));
+      // With no services nothing may be claimed. A row that is there already may need none: it may have ended.
+      const lack = services instanceof NoServices ? services : undefined;
+      const view = await (lack
+        ? readStep(this.db, draft.key)
+        : direct
+          ? direct.claim(draft)
+          : this.db.untilAnswered(claim, { ifSent: true }));
+      if (lack && !view) throw lack;
       if (!view || view === 'locked') return view;
       const matches = view.row.fingerprint === values.fingerprint;
       const turn: RowTurn = matches
         ? await this.turn(view, bind(view.row), 'sender', {
             token,
+            services: lack ? undefined : services,
             isGivenUp,
             reclaim: once && (() => claim().then((again) => (again === 'locked' ? undefined : again))),
             hold: direct?.hold,
@@ -225,7 +273,15 @@ export class Runner {
       return afresh ? tryAt({ ...address, generation: address.generation + 1 }) : turn;
     };
     // The slot comes before the claim, so that no lease runs down in the queue.
-    return values.terms.kind === 'transaction' ? withTransactionSlot(this.db.pool, () => tryAt(first)) : tryAt(first);
+    const begin = () =>
+      values.terms.kind === 'transaction' ? withTransactionSlot(this.db.pool, () => tryAt(first)) : tryAt(first);
+    if (!step?.services || !start.code) return begin();
+    return this.lend(step.services, first.sagaId, start.code, once).then((lent) => ((services = lent), begin()));
+  }
+
+  private async lend(services: StepServices, sagaId: string, code: Code, once?: Once): Promise<object | NoServices> {
+    const scope = once?.scope ?? scopeIn(sagaId) ?? (await readSaga(this.db, sagaId)).scope;
+    return services.get(scope, code.timeoutMs).catch((error: NoServices) => error);
   }
 
   private async turn(

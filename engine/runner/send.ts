@@ -2,6 +2,7 @@ import type { Bound } from './bind';
 import type { RowHandle } from './row-handle';
 import { LEASE_MARGIN_MS, leaseEnd, patienceMs } from '../model/rules';
 import { overran, renewed, type SendResult, reported } from '../model/transitions';
+import { traced } from './tracing';
 import { classify, invoke, type Settled, within } from './user-code';
 
 /** How much of a lease is left when it is renewed. */
@@ -28,14 +29,17 @@ export async function sendOutside(handle: RowHandle, bound: Bound, token: string
   const running = invoke(
     // A signal is costly to make, and Node makes it only when it is read.
     (controller) =>
-      code.run(bound.argument, {
-        key: row.key,
-        scope,
-        get signal() {
-          return controller.signal;
-        },
-        ...bound.context,
-      }),
+      traced('send', row, () =>
+        code.run(bound.argument, {
+          key: row.key,
+          scope,
+          services: handle.services,
+          get signal() {
+            return controller.signal;
+          },
+          ...bound.context,
+        }),
+      ),
     code.timeoutMs,
   );
 

@@ -6,6 +6,7 @@ import type { Bound } from './bind';
 import type { RowHandle } from './row-handle';
 import { announce } from './events';
 import { landed, type SendResult, reported } from '../model/transitions';
+import { traced } from './tracing';
 import { attempt } from './tx/attempt';
 import { classify } from './user-code';
 
@@ -43,7 +44,8 @@ async function transact(
   const result = await attempt(handle.db, client, {
     run(tx, signal) {
       handle.listener('send', row);
-      return code.run(bound.argument, { ...bound.context, key: row.key, scope, signal, tx });
+      const context = { ...bound.context, key: row.key, scope, services: handle.services, signal, tx };
+      return traced('send', row, () => code.run(bound.argument, context));
     },
     timeoutMs: code.timeoutMs,
     // Above READ COMMITTED, any write to the saga during `run` fails this transaction, and parallel steps would fail

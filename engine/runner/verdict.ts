@@ -17,7 +17,7 @@ export type Verdict =
       is: 'wait';
       key: string;
       ms: number;
-      on: 'another send' | 'the receiver' | 'backoff' | 'a lock' | 'a step that replaces it';
+      on: 'another send' | 'the receiver' | 'backoff' | 'a lock' | 'a step that replaces it' | 'its task queue';
       sent: boolean;
       tried?: Tried;
       /** The next turn would only look at the row or the receiver again, which a deputy can do as well. */
@@ -29,9 +29,11 @@ export type Verdict =
   | {
       is: 'blocked';
       key: string;
-      reason: 'input-mismatch' | 'step-changed' | 'maybe-undone';
+      reason: 'input-mismatch' | 'step-changed' | 'maybe-undone' | 'no-services' | 'step-unpolled';
       detail: string;
       fields?: string[];
+      /** What a provider threw. */
+      cause?: unknown;
     }
   /** The saga is no longer running. */
   | { is: 'fenced' }

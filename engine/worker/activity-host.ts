@@ -39,7 +39,17 @@ export class ActivityHost {
       const take = (turns: number): Promise<Reply | Again> => {
         const { workflowId: sagaId = '', runId = '' } = info.workflowExecution ?? {};
         const { workflowType = '', activityType, attempt } = info;
-        const asker = { sagaId, runId, workflowType, activityType, attempt, repeated: attempt + turns > 1, tried };
+        const waitedMs = info.currentAttemptScheduledTimestampMs - info.scheduledTimestampMs;
+        const asker = {
+          sagaId,
+          runId,
+          workflowType,
+          activityType,
+          attempt,
+          waitedMs,
+          repeated: attempt + turns > 1,
+          tried,
+        };
         return this.track(context, async () => (await this.gate(request, asker)) ?? handler(request, asker));
       };
 

@@ -14,6 +14,7 @@ import { Sync } from '../reconciler/sync';
 import { temporalUnavailable, Workflows } from '../temporal/workflows';
 import { type CompiledStep, compileAll } from '../runner/compile';
 import { Runner } from '../runner/runner';
+import { requireServices, type ServiceOptions } from '../runner/services';
 import { allActivities } from './activities';
 import { explainBundling, requireOneSdk, withOneEngine } from './bundling';
 import { gate } from './gate';
@@ -21,7 +22,8 @@ import { ActivityHost } from './activity-host';
 import { telemetry } from './telemetry';
 import { sendWellFormedText } from './well-formed';
 
-export interface SagaWorkerOptions extends LedgerOptions, ReconcilerOptions, Omit<WorkerOptions, 'taskQueue'> {
+export interface SagaWorkerOptions
+  extends LedgerOptions, ReconcilerOptions, ServiceOptions, Omit<WorkerOptions, 'taskQueue'> {
   /** The module that exports the steps. Functions in it are registered as plain activities. */
   steps: object;
   /** Default: `STEPKEY_TASK_QUEUE`, else `stepkey`. */
@@ -49,7 +51,8 @@ export async function createWorker(options: SagaWorkerOptions): Promise<SagaWork
   }
   if (options.workflowsPath && !options.workflowBundle) requireOneSdk(options.workflowsPath);
   sendWellFormedText();
-  const steps = compileAll(options.steps);
+  const steps = compileAll(options.steps, options.services);
+  requireServices(steps.values());
   const { connectionOptions, namespace } = temporalSettings(options);
   const db = await openDatabase(options);
   let connection = options.connection;
@@ -106,7 +109,7 @@ async function assemble(
   const host = new ActivityHost(() => worker.getState() !== 'RUNNING', gate(runner, sync, flagged), db);
   const context = { db, taskQueue, searchable: () => searchable, flagged };
   const { steps: exported, databaseUrl, pool, schema, ledgerId, migrate, address, ...rest } = options;
-  const { reconcileEvery, onAttention, retention, ...temporalOptions } = rest;
+  const { reconcileEvery, onAttention, retention, services, ...temporalOptions } = rest;
   await writeQueue(db, taskQueue, { encoded: workflows.encodes });
   await visitFlaggedNow(db, taskQueue);
   const worker: Worker = await Worker.create({

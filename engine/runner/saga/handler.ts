@@ -25,6 +25,8 @@ export interface Asker {
   activityType: string;
   /** Temporal's count of this activity's attempts. */
   attempt: number;
+  /** How long ago the activity was first scheduled. */
+  waitedMs?: number;
   /** An earlier turn may have raised attention that this one should clear. */
   repeated: boolean;
   tried: Tried | undefined;

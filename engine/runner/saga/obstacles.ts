@@ -5,6 +5,8 @@ import type { SagaRow } from '../../model/rows';
 import { flagSaga, readSaga } from '../../ledger/sagas';
 import type { Verdict } from '../verdict';
 
+const BLOCKS = ['input-mismatch', 'step-changed', 'maybe-undone', 'no-services', 'step-unpolled'];
+
 /** A saga stores one flag. Other blocked steps keep asking, and raise theirs when it clears. */
 export async function raise(sql: Sql, saga: SagaRow, concern: SagaConcern): Promise<boolean> {
   const { attention } = saga;
@@ -26,6 +28,6 @@ export async function noteVerdict(
     return raise(sql, saga, { reason: verdict.reason, detail, keys: [key], run });
   }
   const { reason, keys } = saga.attention ?? {};
-  const ours = ['input-mismatch', 'step-changed', 'maybe-undone'].includes(reason ?? '') && !!keys?.includes(key);
+  const ours = BLOCKS.includes(reason ?? '') && !!keys?.includes(key);
   return ours && flagSaga(sql, saga, null);
 }

@@ -7,10 +7,14 @@ import { dropCalls, readCall } from '../../ledger/decisions';
 import { recordedRead } from '../../ledger/direct';
 import { readSaga } from '../../ledger/sagas';
 import { readStep } from '../../ledger/steps';
+import { patienceMs } from '../../model/rules';
 import { noteVerdict } from './obstacles';
 import type { Runner } from '../runner';
 import type { Verdict } from '../verdict';
 import { Again, type Handler, type Asker } from './handler';
+
+/** Nobody rouses an activity when a provider comes back. */
+const SERVICES_REST_MS = 30_000;
 
 /** Serves a step's own activity and its undo's. `flagged` is called when the saga's attention has changed. */
 export function stepHandler(runner: Runner, name: string, flagged: () => void): Handler<StepRequest, StepReply> {
@@ -25,6 +29,16 @@ export function stepHandler(runner: Runner, name: string, flagged: () => void): 
     if (verdict.is === 'blocked' && request.do === 'run') {
       // A call that the saga no longer wants needs nobody's attention. The rollback sees to any row that it has.
       if ((await readSaga(runner.db, sagaId)).status !== 'running') return { is: 'fenced' };
+    }
+    const step = runner.steps.get(name);
+    // A provider may be away for a moment, as a receiver may. One that is missing will not come by itself.
+    if (verdict.is === 'blocked' && verdict.reason === 'no-services' && step && !step.services?.lacking) {
+      const code = request.do === 'undo' && typeof step.undo === 'object' ? step.undo : step.forward;
+      if ((asker.waitedMs ?? 0) < patienceMs(code))
+        return new Again(`Waiting on its services. ${verdict.detail}`, {
+          key: verdict.key,
+          atMostMs: SERVICES_REST_MS,
+        });
     }
     if (verdict.is === 'blocked' || asker.repeated) {
       const subject =
@@ -140,7 +154,10 @@ function toReply(verdict: Carried, room: number): StepReply | Again {
         key: verdict.key,
       });
     case 'blocked':
-      return new Again(`Needs attention (${verdict.reason}): ${verdict.detail}`);
+      return new Again(
+        `Needs attention (${verdict.reason}): ${verdict.detail}`,
+        verdict.reason === 'no-services' ? { atMostMs: SERVICES_REST_MS } : {},
+      );
     case 'expired':
       return { is: 'fenced' };
     default:

@@ -5,5 +5,6 @@ import direct from './direct';
 import endings from './endings';
 import ledger from './ledger';
 import locks from './locks';
+import stepQueues from './step-queues';
 
-export default [ledger, decisions, attempts, endings, locks, direct].join('');
+export default [ledger, decisions, attempts, endings, locks, direct, stepQueues].join('');

@@ -1,0 +1,41 @@
+// What a saga's first start says about how its work is handed out. The ledger keeps it, so that every later run has it.
+import { z } from 'zod';
+import { byteLength } from './json';
+import { parse } from './schema';
+
+/** Temporal's priority and fairness, for a saga's workflow and all its activities. */
+export interface Priority {
+  /** Lower goes first. A default server has the levels 1 to 5, and takes 3 for none. */
+  priorityKey?: number | undefined;
+  /** Within one level, the keys take turns. At most 64 bytes, and readable in Temporal whatever the codec. */
+  fairnessKey?: string | undefined;
+  /** This key's share of the turns, from 0.001 to 1000. Default: 1. */
+  fairnessWeight?: number | undefined;
+}
+
+/** The span that was active at the start. */
+export interface TraceParent {
+  traceId: string;
+  spanId: string;
+  traceFlags: number;
+  state?: string | undefined;
+}
+
+export interface Dispatch {
+  priority?: Priority | undefined;
+  trace?: TraceParent | undefined;
+}
+
+const fits = (key: string): boolean => byteLength(key) <= 64 && key.isWellFormed() && !key.includes('\0');
+
+/** Temporal's own limits. A start that it refused would be in the ledger already, and could never get a workflow. */
+export const checkPriority = (given: unknown, whose: string): Priority =>
+  parse(
+    z.strictObject({
+      priorityKey: z.int32().positive().optional(),
+      fairnessKey: z.string().refine(fits, 'give well-formed text of at most 64 bytes, or a hash').optional(),
+      fairnessWeight: z.number().min(0.001).max(1000).optional(),
+    }),
+    given,
+    `The priority of ${whose}`,
+  );

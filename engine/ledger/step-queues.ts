@@ -1,0 +1,54 @@
+// Steps that have a task queue of their own: where each runs, and the errands that are left for it there.
+import type { Sql } from './database';
+
+export async function writeStepQueues(sql: Sql, queue: string, names: string[]): Promise<void> {
+  if (names.length === 0) return;
+  await sql.rows(
+    `INSERT INTO :schema.step_queues (name, queue) SELECT name, $1 FROM unnest($2::text[]) AS name ORDER BY name
+     ON CONFLICT (name) DO UPDATE SET queue = $1`,
+    [queue, names],
+  );
+}
+
+export async function readStepQueue(sql: Sql, name: string): Promise<string | undefined> {
+  const [row] = await sql.rows<{ queue: string }>('SELECT queue FROM :schema.step_queues WHERE name = $1', [name]);
+  return row?.queue;
+}
+
+export interface Errand {
+  key: string;
+  kind: 'follow-up' | 'undo';
+  sagaId: string;
+}
+
+/** An errand that is there already keeps its time. Answers how long ago it fell due. */
+export async function leaveErrand(sql: Sql, queue: string, { key, kind, sagaId }: Errand): Promise<number> {
+  const [row] = await sql.rows<{ late: number }>(
+    `INSERT INTO :schema.errands (key, kind, saga_id, queue, due_at) VALUES ($1, $2, $3, $4, clock_timestamp())
+     ON CONFLICT (key, kind) DO UPDATE SET queue = $4
+     RETURNING :schema.ms(clock_timestamp()) - :schema.ms(due_at) AS late`,
+    [key, kind, sagaId, queue],
+  );
+  return row?.late ?? 0;
+}
+
+/** Takes errands that were due at `cutoff`. If their taker dies, they fall due again by themselves. */
+export const takeErrands = (sql: Sql, queue: string, cutoff: string, limit: number): Promise<Errand[]> =>
+  sql.rows<Errand>(
+    `WITH due AS MATERIALIZED (
+       SELECT key, kind FROM :schema.errands WHERE queue = $1 AND due_at <= $2 ORDER BY due_at LIMIT $3
+       FOR UPDATE SKIP LOCKED)
+     UPDATE :schema.errands e SET due_at = clock_timestamp() + interval '2 minutes' FROM due
+     WHERE (e.key, e.kind) = (due.key, due.kind) RETURNING e.key, e.kind, e.saga_id AS "sagaId"`,
+    [queue, cutoff, limit],
+  );
+
+/** With no `againInMs`, the errand is over. */
+export async function endErrand(sql: Sql, { key, kind }: Errand, againInMs?: number): Promise<void> {
+  await (againInMs === undefined
+    ? sql.rows('DELETE FROM :schema.errands WHERE key = $1 AND kind = $2', [key, kind])
+    : sql.rows(
+        "UPDATE :schema.errands SET due_at = clock_timestamp() + $3 * interval '1 ms' WHERE key = $1 AND kind = $2",
+        [key, kind, againInMs],
+      ));
+}

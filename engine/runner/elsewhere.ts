@@ -1,0 +1,25 @@
+// A step with a task queue of its own runs only on that queue's workers. Any other process passes its rows on.
+import { printable } from '../core/text';
+import { type Errand, leaveErrand, readStepQueue } from '../ledger/step-queues';
+import type { StepHead } from '../model/rows';
+import type { Runner } from './runner';
+import type { Verdict } from './verdict';
+
+/** How long an errand may lie before a person is told, and how often its reconciler looks. */
+const ERRAND_PATIENCE_MS = 300_000;
+
+/** The step's own queue, if it has one. A process that defines the step goes by its definition. */
+export async function ownQueueOf({ db, steps }: Runner, name: string): Promise<string | undefined> {
+  const step = steps.get(name);
+  return step ? step.taskQueue : readStepQueue(db, name);
+}
+
+/** Nothing, if the row is this process's to see to. */
+export async function passOn(runner: Runner, row: StepHead, kind: Errand['kind']): Promise<Verdict | undefined> {
+  const { key, name, sagaId } = row;
+  const queue = await ownQueueOf(runner, name);
+  if (!queue || queue === runner.taskQueue) return undefined;
+  return (await leaveErrand(runner.db, queue, { key, kind, sagaId })) < ERRAND_PATIENCE_MS
+    ? { is: 'wait', key, ms: ERRAND_PATIENCE_MS, on: 'its task queue', sent: false, isPoll: true }
+    : { is: 'blocked', key, reason: 'step-unpolled', detail: `No reconciler of task queue ${printable(queue)} runs.` };
+}
