@@ -55,6 +55,8 @@ export const REASONS = Object.keys({
   'input-mismatch': true,
   'maybe-undone': true,
   unpolled: true,
+  'step-unpolled': true,
+  'no-services': true,
   'other-ledger': true,
   'lost-commits': true,
 } satisfies Record<Reason, true>);
