@@ -1,5 +1,5 @@
 import type { LossCause, SagaFlag } from '../core/attention';
-import type { Explanation } from './remedies';
+import { type Explanation, to } from './remedies';
 
 const CAUSES: Record<LossCause, string> = {
   moved: 'The ledger is on a promoted replica or a restored database',
@@ -11,7 +11,7 @@ const CAUSES: Record<LossCause, string> = {
 const iso = (ms: number): string => new Date(ms).toISOString();
 
 export function explainNotice({ reason, detail = '', loss }: SagaFlag, id: string): Explanation {
-  const done = (when: string): Explanation[1] => [when, `acknowledge ${id}`];
+  const done = (when: string): Explanation[1] => [when, to('acknowledge', id)];
   if (reason === 'other-ledger') {
     return [
       `${detail} Nothing is sent for it here. If its ledger was replaced, point the workers back at it. If two ledgers share a task queue, give each its own namespace.`,

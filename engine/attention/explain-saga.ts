@@ -4,7 +4,7 @@ import { printable } from '../core/text';
 import type { SagaRecord } from '../model/record';
 import type { StepHead } from '../model/rows';
 import { explainNotice } from './explain-notice';
-import { BY_HAND, type Explanation, giveUp, labelOf, type Remedy, RESTORE_STEP, skipEach } from './remedies';
+import { BY_HAND, type Explanation, giveUp, labelOf, type Offer, RESTORE_STEP, skipEach, to } from './remedies';
 import { standingIn } from '../model/facts';
 
 /** Temporal's code for a history that today's code does not replay. */
@@ -23,17 +23,17 @@ export function explainSaga(flag: SagaFlag, found: SagaRecord): Explanation {
   const named = standing.filter((row) => keys.includes(row.key));
   const known = standing.length > 0 ? `These effects stand: ${names(standing)}.` : 'No effect is known to stand.';
   const stands = found.saga.blind ? `${known} ${BLIND}` : known;
-  const resume = (when: string): Remedy => [when, `resume ${id}`];
-  const afresh: Remedy = [
+  const resume = (when: string): Offer => [when, to('resume', id)];
+  const afresh: Offer = [
     'The new code stays: run it from the start, and get finished steps from the ledger',
-    `resume ${id} --afresh`,
+    to('resume', id, { afresh: true }),
   ];
 
   switch (reason) {
     case 'abandoned':
       return [
         `The workflow ${detail} before ${status === 'completed' ? 'its reversal had finished' : 'the saga ended'}. ${stands}`,
-        status === 'compensating' ? ['Finish the rollback', `undo ${id}`] : resume('Carry on from where it stopped'),
+        status === 'compensating' ? ['Finish the rollback', to('undo', id)] : resume('Carry on from where it stopped'),
         ...giveUp(found),
       ];
     case 'stuck':
@@ -61,7 +61,7 @@ export function explainSaga(flag: SagaFlag, found: SagaRecord): Explanation {
       return [
         `${detail} has not been sent, because an earlier run sent ${names(left)} and this run has not asked for that. If a step was renamed, give it its old name back and resume afresh.`,
         ...skipEach(named, BY_HAND),
-        [`The new call is other work than that: send it, and keep both`, `resume ${id} --anyway`],
+        [`The new call is other work than that: send it, and keep both`, to('resume', id, { anyway: true })],
         ...giveUp(found),
       ];
     }
@@ -74,21 +74,21 @@ export function explainSaga(flag: SagaFlag, found: SagaRecord): Explanation {
     case 'repeated-event':
       return [
         `The saga waits for the event ${detail}. Earlier, two equal ones came with no id, and the second was taken for a retry. If it was a new event, send it again with an id.`,
-        ['It was a retry: go on waiting', `resume ${id} --anyway`],
+        ['It was a retry: go on waiting', to('resume', id, { anyway: true })],
         ...giveUp(found),
       ];
     case 'maybe-undone':
       return [
         `The ledger has lost commits, which may have held the undo of an effect that this saga needs. ${detail} Look for key ${keys.join()} at the receiver.`,
-        ['The effect still stands: the saga goes on', `resume ${id} --anyway`],
+        ['The effect still stands: the saga goes on', to('resume', id, { anyway: true })],
         ...skipEach(named, 'It has been undone: the step counts as failed'),
       ];
     case 'unpolled':
       return [
         `No worker polls task queue ${printable(found.saga.queue)}, so nothing is done for this saga. This clears when one does. ${stands}`,
-        ['The queue is wrong: carry on from another', `move ${id} --to '<queue>'`],
+        ['The queue is wrong: carry on from another', to('move', id, {}, 'to')],
         ...(status === 'running'
-          ? [['Give up. With no effect to undo, it ends at once', `cancel ${id}`] satisfies Remedy]
+          ? [['Give up. With no effect to undo, it ends at once', to('cancel', id)] satisfies Offer]
           : []),
       ];
     case 'step-unpolled':
@@ -119,9 +119,9 @@ export function explainSaga(flag: SagaFlag, found: SagaRecord): Explanation {
 }
 
 /** A failed effect needs a new key. A failed read has no row, and only needs calling again. */
-function tryAgain({ failedKey, run }: SagaFlag, { saga, steps }: SagaRecord): Remedy[] {
+function tryAgain({ failedKey, run }: SagaFlag, { saga, steps }: SagaRecord): Offer[] {
   const when = 'The cause is fixed: try the failed step again and carry on';
   const row = steps.find(({ key }) => key === failedKey);
-  if (row) return row.state === 'failed' && !row.late ? [[when, `retry ${row.key}`]] : [];
-  return run?.resumeAt === undefined ? [] : [[when, `resume ${saga.id}`]];
+  if (row) return row.state === 'failed' && !row.late ? [[when, to('retry', row.key)]] : [];
+  return run?.resumeAt === undefined ? [] : [[when, to('resume', saga.id)]];
 }

@@ -2,7 +2,7 @@ import type { Concern, StepReason } from '../core/attention';
 import { isOnce } from '../core/identity';
 import type { SagaRecord } from '../model/record';
 import type { StepHead } from '../model/rows';
-import { BY_HAND, type Explanation, giveUp, labelOf, type Remedy, RESTORE_STEP, seenOf } from './remedies';
+import { BY_HAND, type Explanation, giveUp, labelOf, type Offer, RESTORE_STEP, to } from './remedies';
 
 function ifLanded(row: StepHead, { saga }: SagaRecord): string {
   if (row.undoes) return 'the rollback goes on';
@@ -19,29 +19,26 @@ function ifNotLanded(row: StepHead, { saga }: SagaRecord): string {
 export function explainStep({ reason, detail }: Concern<StepReason>, row: StepHead, found: SagaRecord): Explanation {
   const { key, sends } = row;
   const step = labelOf(row);
-  const [resolve, retry] = ['resolve', 'retry'].map((verb) => `${verb} ${key} --seen ${seenOf(row)}`) as [
-    string,
-    string,
-  ];
+  const retry = to('retry', key);
   const needsOutput = !row.undoes && (row.unusable || (row.state !== 'landed' && !row.late));
-  const landed: Remedy = [
+  const landed: Offer = [
     `It landed: ${ifLanded(row, found)}`,
-    `${resolve} --landed${needsOutput ? " --output '<json>'" : ''}`,
+    to('resolve', key, { landed: true }, needsOutput ? 'output' : undefined),
   ];
-  const notLanded: Remedy = [`It did not land: ${ifNotLanded(row, found)}`, `${resolve} --not-landed`];
-  const afresh: Remedy[] =
+  const notLanded: Offer = [`It did not land: ${ifNotLanded(row, found)}`, to('resolve', key, { landed: false })];
+  const afresh: Offer[] =
     (row.undoes || found.saga.status === 'running') && !row.accepted
       ? [['It did not land, and the receiver would not take this key again: it is sent under a new one', retry]]
       : [];
-  const skip: Remedy = [BY_HAND, `skip ${key}`];
+  const skip: Offer = [BY_HAND, to('skip', key)];
   const inDoubt = row.doubt || row.accepted;
-  const settleIt = (): Remedy[] => {
+  const settleIt = (): Offer[] => {
     if (row.state !== 'open') {
       const [, confirm] = row.state === 'landed' || row.late ? landed : notLanded;
       return [['The receiver shows nothing more under this key: the watch ends', confirm]];
     }
     if (inDoubt) return [landed, notLanded];
-    const watched: Remedy[] = row.unansweredAt ? [['The receiver shows nothing under this key', notLanded[1]]] : [];
+    const watched: Offer[] = row.unansweredAt ? [['The receiver shows nothing under this key', notLanded[1]]] : [];
     return [...watched, ...(row.undoes ? [skip] : giveUp(found))];
   };
   const check = `Look for key ${key} at the receiver.`;
@@ -84,7 +81,7 @@ export function explainStep({ reason, detail }: Concern<StepReason>, row: StepHe
     case 'not-redone':
       return [
         `${step} was a transaction in commits that the ledger lost, and the saga had gone on from it. Made again, it ${row.state === 'failed' ? 'failed' : 'gave another output than the saga has'}.`,
-        ['You have put your tables right by hand', `${resolve} --landed`],
+        ['You have put your tables right by hand', to('resolve', key, { landed: true })],
       ];
     case 'late-effect':
       return [`${step} was recorded as failed and then landed after all, under key ${key}. It has no undo.`, skip];

@@ -1,18 +1,20 @@
 // Attention in plain words, with the commands that resolve it. No payload appears here: this text goes to pagers.
 import type { Attention } from '../core/attention';
-import { commandLine } from '../core/text';
+import { remedyOf } from '../core/remedy';
 import type { SagaRecord } from '../model/record';
 import { explainSaga } from './explain-saga';
 import { explainStep } from './explain-step';
-import { type Explanation, labelOf, seenOf } from './remedies';
+import { type Explanation, labelOf } from './remedies';
+import { marking, seenOf } from './seen';
 
 export function explain(found: SagaRecord, schema: string): Attention[] {
   const { saga, steps } = found;
+  const marked = marking(found);
   const present = ([message, ...remedies]: Explanation, since: number) => ({
     workflowId: saga.id,
     since: new Date(since).toISOString(),
     message,
-    remedies: remedies.map(([when, words]) => ({ when, command: commandLine(words, schema) })),
+    remedies: remedies.map(([when, action]) => remedyOf(when, marked(action), schema)),
   });
   const ofSteps = steps.flatMap((row) => {
     if (!row.attention) return [];

@@ -1,6 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import type { input, ZodType } from 'zod';
 import type { Saga } from '../core/definitions';
+import type { Action, Seen } from '../core/remedy';
 import { InvalidInput } from '../core/errors';
 import { checkKey, identify, isStepKey, sagaId } from '../core/identity';
 import type { Outcome } from '../core/outcome';
@@ -17,16 +18,26 @@ import { requireServices, type ServiceOptions } from '../runner/services';
 import type { Acted, Author } from './act';
 import type { ClientContext } from './context';
 import { type Check, checkLedger, checkTemporal } from './doctor';
+import type { Filter } from './filter';
 import { handleOf, type SagaHandle } from './handle';
 import { list, type ListOptions, type Page } from './list';
 import { declareRestore, type Restore, waitingForWorker } from './losses';
+import {
+  perform,
+  performAll,
+  type PerformAllOptions,
+  type Performed,
+  type PerformOptions,
+  type Tally,
+} from './perform';
+import { type Choice, type Plan, plan } from './plan';
 import { type Resolution, resolve } from './resolve';
 import type { Decided } from './result';
 import { retry } from './retry';
 import { run, type RunOptions } from './run';
 import { skip } from './skip';
 import { definitionOf, start, type StartOptions } from './start';
-import { rowOf, type Seen } from './step-row';
+import { rowOf } from './step-row';
 import { openTemporal, type TemporalOptions } from '../temporal/open';
 
 export interface ConnectOptions extends LedgerOptions, TemporalOptions, ServiceOptions {
@@ -71,7 +82,30 @@ export interface Sagas {
   /** Has a step or an undo in attention tried afresh, under a new key. */
   retry(stepKey: string, author?: Author & Seen): Promise<Acted>;
   /** Records that an effect was undone by hand, or may stay. */
-  skip(stepKey: string, author?: Author): Promise<Acted>;
+  skip(stepKey: string, author?: Author & Seen): Promise<Acted>;
+  /**
+   * Carries out a remedy that `describe`, `onAttention` or `plan` gave. It is refused if the state has moved on since.
+   * It does not wait for the undos of a `reverse`.
+   * @example
+   * const { attention } = await handle.describe();
+   * await sagas.perform(attention[0].remedies[0], { by: 'on-call', why: 'checked in the dashboard' });
+   */
+  perform(remedy: Action, options?: PerformOptions): Promise<Performed>;
+  /**
+   * Says what an action would touch among the sagas that match, and what it would leave. It changes nothing.
+   * @example
+   * const { remedies, left } = await sagas.plan({ action: 'retry' }, { reason: 'undo-refused', receiver: 'stripe' });
+   */
+  plan(choice: Choice, filter: Filter): Promise<Plan>;
+  /**
+   * Performs each of a plan's remedies, and goes on past a refusal. Throws `Unavailable` if a server is away.
+   * @example
+   * const { done, refused } = await sagas.performAll(remedies, { by: 'on-call', why: 'the account is open again' });
+   */
+  performAll<One extends Action & { workflowId: string }>(
+    remedies: readonly One[],
+    options?: PerformAllOptions<One>,
+  ): Promise<Tally<One>>;
   /** Says that the ledger was restored, for a restore that left no trace on the server. Answers with the notice's id. */
   declareRestore(restore: Restore): Promise<Acted>;
   /** One pass of the reconciler over this task queue. */
@@ -129,6 +163,9 @@ export async function connect(options: ConnectOptions = {}): Promise<Sagas> {
     resolve: (key, resolution) => resolve(context, key, resolution),
     retry: (key, author = {}) => retry(context, key, author),
     skip: (key, author = {}) => skip(context, key, author),
+    perform: (remedy, given = {}) => perform(context, remedy, given),
+    plan: (choice, filter) => plan(context, choice, filter),
+    performAll: (remedies, given = {}) => performAll(context, remedies, given),
     declareRestore: (restore) => declareRestore(context, restore),
     async reconcile(pass = {}) {
       // Without them, every watched step would look as if a deploy had removed it.

@@ -4,7 +4,7 @@ import { hasWorkflow } from '../core/identity';
 import { restore } from '../core/json';
 import type { Failure } from '../core/outcome';
 import { APPROVAL_PREFIX, SLEEP_PREFIX } from '../core/protocol';
-import { commandLine } from '../core/text';
+import { type Remedy, remedyOf } from '../core/remedy';
 import type { AttemptRow, LockRow, SagaRecord, WaitRow } from '../model/record';
 import type { EffectKind, StepHead, Terms } from '../model/rows';
 import { explain } from '../attention/explain';
@@ -78,7 +78,8 @@ export interface WaitDescription {
   expiresAt?: string | undefined;
   details?: unknown;
   fingerprint?: string;
-  /** For an open approval: the commands that decide it. */
+  /** For an open approval: the two decisions, and their commands alone. */
+  remedies?: Remedy[] | undefined;
   commands?: string[] | undefined;
 }
 
@@ -126,10 +127,22 @@ function describeWait(wait: WaitRow, { saga }: SagaRecord, schema: string): Wait
     return { kind: 'sleep', name: wait.name.slice(SLEEP_PREFIX.length), ...common };
   if (!wait.name.startsWith(APPROVAL_PREFIX)) return { kind: 'event', name: wait.name, ...common };
   const name = wait.name.slice(APPROVAL_PREFIX.length);
-  const command = (verb: string): string =>
-    commandLine(`${verb} ${saga.id} ${name} --fingerprint ${wait.match}`, schema);
-  const commands = status === 'open' ? ['approve', 'reject'].map(command) : undefined;
-  return { kind: 'approval', name, ...common, details: restore(wait.details), fingerprint: wait.match, commands };
+  const decision = (when: string, action: 'approve' | 'reject'): Remedy =>
+    remedyOf(when, { action, target: saga.id, options: { approval: name, fingerprint: wait.match } }, schema);
+  const remedies =
+    status === 'open'
+      ? [decision('The saga is told yes, for these details', 'approve'), decision('The saga is told no', 'reject')]
+      : undefined;
+  const commands = remedies?.map(({ command }) => command);
+  return {
+    kind: 'approval',
+    name,
+    ...common,
+    details: restore(wait.details),
+    fingerprint: wait.match,
+    remedies,
+    commands,
+  };
 }
 
 const isCutOff = (path: string, { attempts }: SagaRecord): boolean =>

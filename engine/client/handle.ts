@@ -1,5 +1,6 @@
 import type { input, ZodType } from 'zod';
 import type { SagaEvent } from '../core/definitions';
+import type { Seen } from '../core/remedy';
 import type { Outcome } from '../core/outcome';
 import { readRecord } from '../ledger/records';
 import { readInput } from '../ledger/sagas';
@@ -26,9 +27,9 @@ export interface SagaHandle<Output = unknown> {
   /** The input that it was started with, until retention drops it. */
   input(): Promise<unknown>;
   /** Has the saga rolled back. Throws `Refused` if it has completed, or an irreversible step has landed. */
-  cancel(author?: Author): Promise<Stopped>;
+  cancel(author?: Author & Seen): Promise<Stopped>;
   /** As `cancel`, recorded as an operator's decision on a saga in attention. */
-  undo(author?: Author): Promise<Stopped>;
+  undo(author?: Author & Seen): Promise<Stopped>;
   /** Has the declared undos of a completed saga run, once: of one call, or of all. It stays `completed`. */
   reverse(options?: Reversal): Promise<Reversed>;
   /** Carries on with a saga whose workflow was terminated or cannot go on. */

@@ -60,3 +60,12 @@ export async function list({ db }: Pick<ClientContext, 'db'>, options: ListOptio
     next: rows.length > limit ? ifSet(page.at(-1), cursorOf) : undefined,
   };
 }
+
+/** Every saga that matches, with one page in memory at a time. */
+export async function* listAll(context: Pick<ClientContext, 'db'>, filter: Filter): AsyncGenerator<Summary> {
+  let page: Page | undefined;
+  do {
+    page = await list(context, { ...filter, limit: 500, after: page?.next });
+    yield* page.sagas;
+  } while (page.next);
+}

@@ -1,4 +1,5 @@
 import { InvalidInput } from '../core/errors';
+import type { Seen } from '../core/remedy';
 import { snapshot } from '../core/fixed';
 import { fingerprint } from '../core/identity';
 import type { StepRow } from '../model/rows';
@@ -8,7 +9,7 @@ import { hasEffect } from '../model/facts';
 import { fromJson, keepOutput } from '../runner/values';
 import { act, type Acted, type Author, passOn } from './act';
 import type { ClientContext } from './context';
-import { movedOn, requireAsSeen, rewrite, rowOf, type Seen, targetOf } from './step-row';
+import { movedOn, requireAsSeen, rewrite, rowOf, targetOf } from './step-row';
 
 export type Resolution = Author & Seen & ({ landed: true; output?: unknown } | { landed: false });
 
@@ -40,10 +41,14 @@ export async function resolve(context: ClientContext, key: string, resolution: R
 
 function outputFor({ steps }: ClientContext, row: StepRow, given: unknown): Landing | undefined {
   if (row.undoes || row.owed || (given === undefined && hasEffect(row) && !row.unusable)) return undefined;
-  const step = steps.get(row.name);
+  return checkOutput(steps, row.name, given);
+}
+
+export function checkOutput(steps: ClientContext['steps'], name: string, given: unknown): Landing {
+  const step = steps.get(name);
   if (!step) {
     throw new InvalidInput(
-      `Give what ${row.name} would have returned (--output, null if nothing), and a steps module that has it (--steps) to check that.`,
+      `Give what ${name} would have returned (--output, null if nothing), and a steps module that has it (--steps) to check that.`,
     );
   }
   const landing = keepOutput(step, fromJson(step.output, given));

@@ -1,14 +1,16 @@
+import { seenOfSaga } from '../attention/seen';
 import { InvalidInput, Refused } from '../core/errors';
+import type { Seen } from '../core/remedy';
 import { flagSaga, readSaga } from '../ledger/sagas';
 import { writeStep } from '../ledger/steps';
 import { waived } from '../model/interventions';
 import { act, type Acted, type Author, passOn, requireWorkflow } from './act';
 import type { ClientContext } from './context';
-import { rowOf } from './step-row';
+import { rowOf, targetOf, wasDoneAsSeen } from './step-row';
 
 const RESUMABLE = ['abandoned', 'stuck', 'input-mismatch', 'irreversible', 'unasked', 'lost-race'];
 
-export interface Resumption extends Author {
+export interface Resumption extends Author, Seen {
   /** Runs the body from its start in a new run, for a history that no longer replays. Finished steps are not sent again. */
   afresh?: boolean | undefined;
   /** Lets a call go ahead that is held back by the effects which the saga's attention names. They stand. */
@@ -21,8 +23,11 @@ export async function resume(context: ClientContext, id: string, options: Resump
   await context.sync.requireConverter((await readSaga(context.db, id)).queue);
   // The reconciler may not have noticed yet that the workflow is gone.
   await passOn(context, id);
-  const acted = await act(context, id, { ...options, action: 'resume', target: '' }, async (_, { saga }, onRecord) => {
+  const entry = { ...options, action: 'resume', target: targetOf('', options) };
+  const acted = await act(context, id, entry, async (_, found, onRecord) => {
+    const { saga } = found;
     requireWorkflow(saga);
+    if (wasDoneAsSeen(id, options, seenOfSaga(found), onRecord)) return false;
     if (RESUMABLE.includes(saga.attention?.reason ?? '')) return true;
     if (onRecord) return false;
     throw nothingToResume(id, saga.status);
@@ -35,12 +40,14 @@ export async function resume(context: ClientContext, id: string, options: Resump
 const nothingToResume = (id: string, status: string): Refused =>
   new Refused(`${id} is ${status}, and has nothing to resume. See: stepkey show ${id}`);
 
-async function waive(context: ClientContext, id: string, author: Author): Promise<Acted> {
+async function waive(context: ClientContext, id: string, author: Author & Seen): Promise<Acted> {
   const acted = await act(
     context,
     id,
-    { ...author, action: 'resume anyway', target: '' },
-    async (sql, { saga }, onRecord) => {
+    { ...author, action: 'resume anyway', target: targetOf('', author) },
+    async (sql, found, onRecord) => {
+      if (wasDoneAsSeen(id, author, seenOfSaga(found), onRecord)) return false;
+      const { saga } = found;
       const { reason, detail, keys = [] } = saga.attention ?? {};
       if (reason === 'repeated-event') return flagSaga(sql, saga, null);
       if (reason !== 'maybe-undone' && !(reason === 'unasked' && detail)) {

@@ -1,4 +1,5 @@
 import { Refused } from '../core/errors';
+import type { Seen } from '../core/remedy';
 import type { SagaRow, StepRow } from '../model/rows';
 import { readSaga } from '../ledger/sagas';
 import { replaced } from '../model/interventions';
@@ -6,7 +7,7 @@ import { hasEffect } from '../model/facts';
 import { act, type Acted, type Author, passOn } from './act';
 import type { ClientContext } from './context';
 import { rerun } from './resume';
-import { movedOn, requireAsSeen, rewrite, rowOf, type Seen } from './step-row';
+import { movedOn, requireAsSeen, rewrite, rowOf } from './step-row';
 
 /** Has a step or an undo tried afresh, under a new key. */
 export async function retry(context: ClientContext, key: string, author: Author & Seen): Promise<Acted> {

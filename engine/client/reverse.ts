@@ -30,17 +30,13 @@ const LONGEST_PAUSE_MS = 1000;
 
 /** Records which effects of a completed saga are to be undone, and has a workflow undo them. */
 export async function reverse(context: ClientContext, id: string, options: Reversal): Promise<Reversed> {
-  const { step, id: callId = '', wait = '10s' } = options;
-  if (step === undefined && options.id !== undefined) throw new InvalidInput('An id needs its step. Give both.');
-  const call = step === undefined ? undefined : { name: checkName(step, 'The step'), id: String(callId) };
+  const { wait = '10s' } = options;
+  const call = callOf(options);
   const until = performance.now() + toMs(wait, 'wait');
 
   const entry = { ...options, action: 'reverse', target: call ? stepLabel(call.name, call.id) : '' };
   const acted = await act(context, id, entry, async (sql, found) => {
-    requireReversible(found);
-    const keys = (call ? oneCall(found, call) : allCalls(found)).map(({ key }) => key);
-    if (keys.length > 0 && found.saga.expired)
-      throw new Refused(`Retention has dropped the values that the undos of ${id} need. Undo it by hand.`);
+    const keys = toReverse(found, options).map(({ key }) => key);
     return reverseSaga(sql, id, keys);
   });
 
@@ -52,6 +48,21 @@ export async function reverse(context: ClientContext, id: string, options: Rever
       return { ...acted, finished: !reversing };
     await sleep(pauseMs);
   }
+}
+
+function callOf({ step, id }: Reversal): { name: string; id: string } | undefined {
+  if (step === undefined && id !== undefined) throw new InvalidInput('An id needs its step. Give both.');
+  return step === undefined ? undefined : { name: checkName(step, 'The step'), id: String(id ?? '') };
+}
+
+/** The effects that this reversal would undo. Throws if it is not possible. */
+export function toReverse(found: SagaRecord, options: Reversal): StepHead[] {
+  requireReversible(found);
+  const call = callOf(options);
+  const rows = call ? oneCall(found, call) : allCalls(found);
+  if (rows.length > 0 && found.saga.expired)
+    throw new Refused(`Retention has dropped the values that the undos of ${found.saga.id} need. Undo it by hand.`);
+  return rows;
 }
 
 function requireReversible({ saga }: SagaRecord): void {

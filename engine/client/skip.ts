@@ -1,21 +1,25 @@
+import { seenOfEffect } from '../attention/seen';
 import { Refused } from '../core/errors';
+import type { Seen } from '../core/remedy';
 import type { StepHead } from '../model/rows';
 import { flagSaga } from '../ledger/sagas';
 import { replaced, skipped } from '../model/interventions';
 import { hasEffect } from '../model/facts';
 import { act, type Acted, type Author, passOn } from './act';
 import type { ClientContext } from './context';
-import { movedOn, rewrite, rowOf } from './step-row';
+import { movedOn, rewrite, rowOf, targetOf, wasDoneAsSeen } from './step-row';
 
 /** Records that a person has undone an effect by hand, or accepts that it stays. Takes its key or its undo's. */
-export async function skip(context: ClientContext, key: string, author: Author): Promise<Acted> {
-  const { sagaId, undoes, key: target } = await rowOf(context.db, key);
-  const forwardKey = undoes ?? target;
-  const acted = await act(context, sagaId, { ...author, action: 'skip', target }, async (sql, found) => {
+export async function skip(context: ClientContext, key: string, author: Author & Seen): Promise<Acted> {
+  const { sagaId, undoes, key: canonical } = await rowOf(context.db, key);
+  const forwardKey = undoes ?? canonical;
+  const entry = { ...author, action: 'skip', target: targetOf(canonical, author) };
+  const acted = await act(context, sagaId, entry, async (sql, found, onRecord) => {
     const { saga, now } = found;
     const forward = await rowOf(sql, forwardKey);
     const undos = found.steps.filter((row) => row.undoes === forwardKey);
     if (forward.skipped && ![forward, ...undos].some(isAboutEffects)) return false;
+    if (wasDoneAsSeen(canonical, author, seenOfEffect(found, canonical), onRecord)) return false;
     if (!hasEffect(forward))
       throw new Refused(`${forwardKey} has no known effect to skip. If it is in doubt, resolve it.`);
     if (!saga.flagged && saga.status !== 'compensating') throw movedOn(forward);

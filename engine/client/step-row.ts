@@ -1,10 +1,11 @@
 import { NotFound, Refused } from '../core/errors';
 import { isStepKey } from '../core/identity';
+import type { Seen } from '../core/remedy';
 import { printable } from '../core/text';
 import type { Sql } from '../ledger/database';
 import type { StepRow } from '../model/rows';
 import { readStep, writeStep } from '../ledger/steps';
-import { seenOf } from '../attention/remedies';
+import { seenOf } from '../attention/seen';
 import { quiet } from '../model/interventions';
 
 export async function rowOf(sql: Sql, key: string): Promise<StepRow> {
@@ -20,14 +21,9 @@ export async function rewrite(sql: Sql, key: string, now: number, change: (row: 
   await writeStep(sql, row, change(quiet(row, now)));
 }
 
-export interface Seen {
-  /** The attention's `seen`. With it, the action is refused if there has been another send or another finding since. */
-  seen?: string | undefined;
-}
-
 /** What an action is recorded against. "It did not land", said of one send, must never be taken for the next one. */
 export const targetOf = (key: string, { seen }: Seen): string =>
-  seen ? `${key} seen ${printable(String(seen), 20)}` : key;
+  seen ? `${key} seen ${printable(String(seen), 20)}`.trimStart() : key;
 
 export function requireAsSeen(row: StepRow, { seen }: Seen): void {
   if (seen === undefined || seen === seenOf(row)) return;
@@ -38,3 +34,10 @@ export function requireAsSeen(row: StepRow, { seen }: Seen): void {
 
 export const movedOn = (row: StepRow): Refused =>
   new Refused(`${row.key} is not in attention: it is ${row.state}. See: stepkey show ${row.key}`);
+
+/** True if the state is no longer as the person saw it because this very action was taken. Any other change is refused. */
+export function wasDoneAsSeen(id: string, { seen }: Seen, mark: string, onRecord: boolean): boolean {
+  if (seen === undefined || seen === mark) return false;
+  if (onRecord) return true;
+  throw new Refused(`${id} has moved on since you looked. See: stepkey show ${id}`);
+}

@@ -1,4 +1,6 @@
+import { seenOfSaga } from '../attention/seen';
 import { Refused, Unavailable } from '../core/errors';
+import type { Seen } from '../core/remedy';
 import { isOnce } from '../core/identity';
 import { type Failure, failure, hasEnded } from '../core/outcome';
 import { stepLabel } from '../core/text';
@@ -9,7 +11,7 @@ import { fenceSaga, readSaga, rollBackSaga } from '../ledger/sagas';
 import { withdrawn } from '../model/interventions';
 import { act, type Acted, type Author, passOn, requireWorkflow, signature } from './act';
 import type { ClientContext } from './context';
-import { rewrite } from './step-row';
+import { rewrite, targetOf, wasDoneAsSeen } from './step-row';
 
 export interface Stopped extends Acted {
   /** An irreversible step is in flight or in doubt. The saga is rolled back only if that step turns out not to land. */
@@ -25,7 +27,7 @@ export async function stop(
   context: ClientContext,
   id: string,
   action: 'cancel' | 'undo',
-  author: Author,
+  author: Author & Seen,
 ): Promise<Stopped> {
   const { db, sync } = context;
   const { by, why } = signature(author);
@@ -37,10 +39,12 @@ export async function stop(
   if (before.attention?.reason === 'abandoned') await sync.requireConverter(before.queue);
 
   let deferred = false;
-  const acted = await act(context, id, { ...author, action, target: '' }, async (sql, found) => {
+  const entry = { ...author, action, target: targetOf('', author) };
+  const acted = await act(context, id, entry, async (sql, found, onRecord) => {
     const { saga } = found;
     if (saga.status === 'completed')
       throw new Refused(`${id} has completed. To undo its effects, run: stepkey reverse ${id}`);
+    if (wasDoneAsSeen(id, author, seenOfSaga(found), onRecord)) return false;
     if (isOnce(saga)) return giveUp(sql, found, reason);
     requireWorkflow(saga);
     const { irreversible, unsettled } = await fenceSaga(sql, id, reason);

@@ -1,3 +1,5 @@
+import type { Remedy } from './remedy';
+
 /** Raised on one step, from the facts in its row. */
 export type StepReason =
   | 'in-doubt'
@@ -73,5 +75,5 @@ export interface Attention {
   since: string;
   message: string;
   /** Alternatives: each says when it is the right one. */
-  remedies: { when: string; command: string }[];
+  remedies: Remedy[];
 }

@@ -115,4 +115,4 @@ export function defineStep<
 }
 
 /** With no output schema, whatever `run` returns is dropped. */
-const NO_OUTPUT = z.unknown().transform(() => undefined);
+export const NO_OUTPUT = z.unknown().transform(() => undefined);

@@ -1,0 +1,201 @@
+// Works out what an action on many sagas would touch. It changes nothing.
+import { explain } from '../attention/explain';
+import { labelOf } from '../attention/remedies';
+import { marking } from '../attention/seen';
+import type { Attention } from '../core/attention';
+import { InvalidInput, NotFound, Refused } from '../core/errors';
+import { checkName, isNotice } from '../core/identity';
+import { undoActivity } from '../core/protocol';
+import { type Action, isOnStep, type Remedy, remedyOf } from '../core/remedy';
+import { readRecord } from '../ledger/records';
+import { standingIn } from '../model/facts';
+import type { SagaRecord } from '../model/record';
+import { NO_OUTPUT } from '../runner/define';
+import type { ClientContext } from './context';
+import { describe } from './describe';
+import { checkFilter, type Filter } from './filter';
+import { listAll } from './list';
+import { checkOutput } from './resolve';
+import { toReverse } from './reverse';
+
+/** The action to take on each saga or step. */
+export type Choice =
+  | {
+      action: 'resolve';
+      landed: boolean;
+      /** By step key. Each effect has an output of its own, so a step that needs one and has none here is left. */
+      outputs?: Record<string, unknown> | undefined;
+    }
+  | { action: 'resume'; afresh?: boolean | undefined; anyway?: boolean | undefined }
+  | { action: 'retry' | 'skip' | 'undo' | 'cancel' | 'acknowledge' }
+  | { action: 'move'; to: string }
+  | { action: 'reverse'; step?: string | undefined; id?: string | undefined }
+  | { action: 'approve' | 'reject'; approval: string };
+
+interface Subject {
+  workflowId: string;
+  /** Of the attention that the filter matched. */
+  reason?: Attention['reason'] | undefined;
+  /** The step that it is about, as `show` labels it, and its key. */
+  step?: string | undefined;
+  key?: string | undefined;
+}
+
+/** `details` are what an approval asks about. */
+export type Planned = Remedy & Subject & { details?: unknown };
+
+export interface Plan {
+  /** Oldest saga first. Plain data, which `performAll` takes. */
+  remedies: Planned[];
+  /** What matches the filter and will not be touched. */
+  left: Left[];
+}
+
+type Left = Subject & { because: string };
+type Entry = Planned | Left;
+
+function requireNarrow(filter: Filter): void {
+  // `scopes` is what a person may see, and says nothing of what they mean.
+  const { scopes: _, ...parts } = checkFilter(filter);
+  if (filter.scope !== undefined || Object.values(parts).some((part) => part !== undefined)) return;
+  throw new InvalidInput('The filter is empty. Say which sagas you mean, such as by saga, reason or step.');
+}
+
+/** Adds what the action implies, so that an index leaves out the sagas that it could never apply to. */
+function narrowed(choice: Choice, filter: Filter): Filter {
+  const having = (status: Filter['status']): Filter =>
+    filter.status === 'attention'
+      ? { ...filter, attention: true, status }
+      : { ...filter, status: filter.status ?? status };
+  if (choice.action === 'cancel') return having('running');
+  if (choice.action === 'reverse') return having('completed');
+  if ('approval' in choice) return { ...filter, approval: checkName(choice.approval, 'An approval') };
+  return { ...filter, attention: true };
+}
+
+function checkChoice(choice: Choice): void {
+  if (choice.action === 'resolve' && typeof choice.landed !== 'boolean')
+    throw new InvalidInput('Say whether they landed: true or false.');
+  if (choice.action === 'resolve' && !choice.landed && choice.outputs)
+    throw new InvalidInput('A step that did not land has no output.');
+  if (choice.action === 'resume' && choice.afresh && choice.anyway)
+    throw new InvalidInput('Resume afresh or anyway, not both.');
+}
+
+function matchingAttention(found: SagaRecord, { reason, step, receiver }: Filter, schema: string): Attention[] {
+  const names = new Map(found.steps.map((row) => [row.key, row.undoes ? undoActivity(row.name) : row.name]));
+  return explain(found, schema).filter(
+    (attention: Attention & { receiver?: string | undefined }) =>
+      (reason === undefined || attention.reason === reason) &&
+      (step === undefined || names.get(attention.key ?? '') === step) &&
+      (receiver === undefined || attention.receiver === receiver),
+  );
+}
+
+function isChosen(remedy: Remedy, choice: Choice): boolean {
+  if (remedy.action === 'resolve' && choice.action === 'resolve') return remedy.options.landed === choice.landed;
+  if (remedy.action === 'resume' && choice.action === 'resume')
+    return !remedy.options.afresh === !choice.afresh && !remedy.options.anyway === !choice.anyway;
+  return remedy.action === choice.action;
+}
+
+/** Adds what the remedy `needs`, or says why that cannot be done. */
+function completed({ steps }: ClientContext, remedy: Remedy, choice: Choice, found: SagaRecord): Remedy | string {
+  if (remedy.action === 'move' && choice.action === 'move')
+    return { ...remedy, needs: undefined, options: { to: choice.to } };
+  if (remedy.action !== 'resolve' || choice.action !== 'resolve' || !remedy.needs) return remedy;
+  const name = found.steps.find(({ key }) => key === remedy.target)?.name ?? '';
+  const given = choice.outputs?.[remedy.target];
+  if (given === undefined && steps.get(name)?.output !== NO_OUTPUT)
+    return 'It needs its own output, and none was given.';
+  const output = given ?? null;
+  try {
+    checkOutput(steps, name, output);
+  } catch (error) {
+    if (error instanceof InvalidInput) return error.message;
+    throw error;
+  }
+  return { ...remedy, needs: undefined, options: { ...remedy.options, output } };
+}
+
+/** Only what `show` prints for the attention that the filter matches. */
+function ofAttention(context: ClientContext, choice: Choice, filter: Filter, found: SagaRecord): Entry[] {
+  const workflowId = found.saga.id;
+  const labels = new Map(found.steps.map((row) => [row.key, labelOf(row)]));
+  const taken = new Set<string>();
+  return matchingAttention(found, filter, context.db.schema).flatMap(({ reason, step, key, remedies }): Entry[] => {
+    // An attention on one step may offer to skip another, which is not what a filter that names the first means.
+    const isMeant = ({ action, target }: Remedy): boolean =>
+      !key || !isOnStep(action) || target === key || !(filter.step ?? filter.receiver);
+    const chosen = remedies.filter((remedy) => isChosen(remedy, choice) && isMeant(remedy));
+    if (chosen.length === 0) return [{ workflowId, reason, step, key, because: 'That is not one of its remedies.' }];
+    return chosen.flatMap((remedy): Entry[] => {
+      if (taken.has(remedy.target)) return [];
+      taken.add(remedy.target);
+      const about = isOnStep(remedy.action) ? { step: labels.get(remedy.target), key: remedy.target } : { step, key };
+      const ready = completed(context, remedy, choice, found);
+      return [{ workflowId, reason, ...about, ...(typeof ready === 'string' ? { because: ready } : ready) }];
+    });
+  });
+}
+
+function cancellation(found: SagaRecord): [when: string, Action] {
+  const { saga } = found;
+  if (saga.status !== 'running' || isNotice(saga)) throw new Refused('It is no saga that is going forward.');
+  if (standingIn(found).some(({ terms }) => terms.undo === 'irreversible'))
+    throw new Refused('An irreversible step has landed.');
+  const action: Action = { action: 'cancel', target: saga.id, options: {} };
+  // A healthy saga moves on all the time, and cancelling it means the same wherever it has got to.
+  return ['It is stopped, and rolled back', saga.flagged ? marking(found)(action) : action];
+}
+
+function reversal(found: SagaRecord, { step, id }: Choice & { action: 'reverse' }): [when: string, Action] {
+  const rows = toReverse(found, { step, id }).filter(({ key }) => !found.reversed.includes(key));
+  if (rows.length === 0) throw new Refused('Nothing of it is left to reverse.');
+  const names = [...new Set(rows.map(({ name }) => name))].join(', ');
+  return [`These are undone: ${names}`, { action: 'reverse', target: found.saga.id, options: { step, id } }];
+}
+
+function entriesOf(context: ClientContext, choice: Choice, filter: Filter, found: SagaRecord): Entry[] {
+  const { schema } = context.db;
+  const workflowId = found.saga.id;
+  if ('approval' in choice) {
+    return describe(found, schema).waits.flatMap(({ name, details, remedies = [] }) =>
+      remedies
+        .filter(({ action }) => action === choice.action && name === choice.approval)
+        .map((remedy) => ({ ...remedy, workflowId, details })),
+    );
+  }
+  if (choice.action !== 'cancel' && choice.action !== 'reverse') return ofAttention(context, choice, filter, found);
+
+  const [attention] = matchingAttention(found, filter, schema);
+  const { flagged, reason, step, receiver } = checkFilter(filter);
+  // It has recovered since it was listed.
+  if (!attention && (flagged ?? reason ?? step ?? receiver)) return [];
+  const subject = { workflowId, reason: attention?.reason };
+  try {
+    const [when, action] = choice.action === 'reverse' ? reversal(found, choice) : cancellation(found);
+    return [{ ...subject, ...remedyOf(when, action, schema) }];
+  } catch (error) {
+    if (error instanceof Refused || error instanceof NotFound) return [{ ...subject, because: error.message }];
+    throw error;
+  }
+}
+
+export async function plan(context: ClientContext, choice: Choice, filter: Filter): Promise<Plan> {
+  checkChoice(choice);
+  requireNarrow(filter);
+  const bySaga: Entry[][] = [];
+  for await (const { workflowId } of listAll(context, narrowed(choice, filter))) {
+    const found = await readRecord(context.db, workflowId).catch((error: unknown) => {
+      // Retention has deleted it since it was listed.
+      if (!(error instanceof NotFound)) throw error;
+    });
+    if (found) bySaga.push(entriesOf(context, choice, filter, found));
+  }
+  const entries = bySaga.reverse().flat();
+  return {
+    remedies: entries.filter((entry) => 'action' in entry),
+    left: entries.filter((entry) => 'because' in entry),
+  };
+}

@@ -1,0 +1,61 @@
+// What a person can do about a saga, as plain data. The command that is printed for it is derived from that.
+import { commandLine } from './text';
+
+export interface Seen {
+  /** Names the state that the person saw. With it, the action is refused if that state has moved on. */
+  seen?: string | undefined;
+}
+
+export interface RemedyOptions {
+  resolve: Seen & { landed: boolean; output?: unknown };
+  retry: Seen;
+  skip: Seen;
+  resume: Seen & { afresh?: boolean | undefined; anyway?: boolean | undefined };
+  undo: Seen;
+  cancel: Seen;
+  move: { to?: string | undefined };
+  acknowledge: object;
+  reverse: { step?: string | undefined; id?: string | undefined };
+  approve: { approval: string; fingerprint: string };
+  reject: { approval: string; fingerprint: string };
+}
+
+export type ActionName = keyof RemedyOptions;
+
+export type Action<Name extends ActionName = ActionName> = {
+  [One in Name]: {
+    action: One;
+    /** A step's key for `resolve`, `retry` and `skip`, and a workflow id for the others. */
+    target: string;
+    options: RemedyOptions[One];
+    /** The option that only the person can give. */
+    needs?: 'output' | 'to' | undefined;
+  };
+}[Name];
+
+export type Remedy = Action & {
+  /** The case in which it is the right one, and what follows. */
+  when: string;
+  command: string;
+};
+
+export const isOnStep = (action: ActionName): boolean => ['resolve', 'retry', 'skip'].includes(action);
+
+/** As one word of a shell's command. */
+export const quoted = (word: string): string => (/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`);
+
+const PLACEHOLDERS = { output: "--output '<json>'", to: "--to '<queue>'" };
+
+function flagOf([name, value]: [string, unknown]): string[] {
+  if (name === 'landed') return [value ? '--landed' : '--not-landed'];
+  if (value === undefined || value === false) return [];
+  if (name === 'approval') return [value as string];
+  return [value === true ? `--${name}` : `--${name} ${quoted(value as string)}`];
+}
+
+/** An id needs no quotes, since all that a shell would read as syntax is escaped in it. */
+export function remedyOf(when: string, action: Action, schema: string): Remedy {
+  const flags = Object.entries(action.options).flatMap(flagOf);
+  const words = [action.action, action.target, ...flags, ...(action.needs ? [PLACEHOLDERS[action.needs]] : [])];
+  return { ...action, when, command: commandLine(words.join(' '), schema) };
+}
