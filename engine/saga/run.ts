@@ -115,6 +115,9 @@ const slot = globalThis as { [CURRENT]?: Run | undefined };
 /** Says whose body is running. A sandbox holds one run; a process that holds many takes them in turn. */
 export const setCurrentRun = (run: Run | undefined): void => void (slot[CURRENT] = run);
 
+/** Nothing, outside a saga. */
+export const runningBody = (): Run | undefined => slot[CURRENT];
+
 export function currentRun(what: string): Run {
   if (!slot[CURRENT])
     throw new InvalidInput(`${what} was called outside a saga. Call it from the run of a defineSaga.`);

@@ -1,10 +1,12 @@
 import { Context } from '@temporalio/activity';
 import { InvalidInput } from '../core/errors';
+import { JOIN } from '../core/join';
 import { type StepRequest, undoActivity } from '../core/protocol';
 import type { Runner } from '../runner/runner';
 import { bookkeeping } from '../runner/saga/bookkeeping';
 import type { ActivityHost } from './activity-host';
 import type { Handler } from '../runner/saga/handler';
+import { joinHandler } from '../runner/saga/join';
 import { stepHandler } from '../runner/saga/step-handler';
 
 type Activity = (...args: never[]) => unknown;
@@ -20,7 +22,7 @@ export function allActivities(
   plain: object,
 ): Record<string, Activity> {
   const serve = (name: string) => host.activity(stepHandler(runner, name, context.flagged));
-  const own: Record<string, Activity> = {};
+  const own: Record<string, Activity> = { [JOIN]: host.activity(joinHandler(context)) };
   for (const [type, handler] of Object.entries(bookkeeping(context))) {
     own[type] = host.activity(handler as Handler<object, { is: string }>);
   }

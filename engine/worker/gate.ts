@@ -1,6 +1,7 @@
 // What is checked before a run's request is served: that this is its ledger, that the ledger has all that the run
 // was told, and that a later run repeats nothing under a new name.
 import { isWithin } from '../core/attempts';
+import { JOIN } from '../core/join';
 import type { StepRequest } from '../core/protocol';
 import { stepLabel } from '../core/text';
 import type { Knowledge } from '../core/witness';
@@ -111,6 +112,8 @@ export function gate(runner: Runner, sync: Sync, flagged: () => void): Gate {
   return async ({ knows = {}, ...request }, asker) => {
     const { sagaId: id, activityType } = asker;
     if (knows.ledger && knows.ledger !== (await db.id())) return foreign(id, knows.ledger);
+    // The asker is a saga's parent, which has no rows of its own to compare.
+    if (activityType === JOIN) return undefined;
 
     let { saga, owing, agrees } = await compare(id, knows);
     // A run that is only beginning has been told nothing.

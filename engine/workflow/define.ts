@@ -7,6 +7,7 @@ import { failure } from '../core/outcome';
 import { type Wake, WAKE_SIGNAL } from '../core/protocol';
 import { isSchema } from '../core/schema';
 import { messageOf } from '../core/text';
+import { markedLedger } from '../core/witness';
 import { deadlineOf, execute } from '../saga/execute';
 import { Run, setCurrentRun } from '../saga/run';
 import { UiDisplay } from './display';
@@ -39,9 +40,10 @@ export function defineSaga<Input extends ZodType, Output>(
 }
 
 async function runAsWorkflow(run: Run, display: UiDisplay, saga: SagaDefinition, input: unknown, scope: unknown) {
-  const { parent, workflowType } = workflowInfo();
-  if (parent) {
-    const message = `Saga ${saga.name} cannot be a child workflow. Start it from a step, through the client.`;
+  const { parent, workflowType, memo } = workflowInfo();
+  // Only runSaga marks a child. Any other is by default terminated with its parent, and its failure taken for an outcome.
+  if (parent && !markedLedger(memo)) {
+    const message = `Saga ${saga.name} cannot be started with executeChild or startChild. Call runSaga instead.`;
     throw ApplicationFailure.nonRetryable(message, 'InvalidInput');
   }
   setHandler(defineSignal<[Wake]>(WAKE_SIGNAL), (wake) => {

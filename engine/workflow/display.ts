@@ -7,7 +7,7 @@ import { printable } from '../core/text';
 import type { Display } from '../saga/host';
 
 const ROWS_SHOWN = 40;
-const STATUS = defineSearchAttributeKey(STATUS_ATTRIBUTE, 'KEYWORD');
+export const STATUS = defineSearchAttributeKey(STATUS_ATTRIBUTE, 'KEYWORD');
 const ATTENTION = defineSearchAttributeKey(ATTENTION_ATTRIBUTE, 'KEYWORD');
 
 /** Text as a Markdown code span, inside which nothing is markup once backticks and table bars are gone. */

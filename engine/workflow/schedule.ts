@@ -12,15 +12,17 @@ import { type Later, STEP_FAILED } from '../core/protocol';
 import { witness } from './witness';
 
 /** One policy for everything. The workflow cannot know a step's options, so the runner enforces them. */
-const POLICY: ActivityOptions = {
+export const POLICY: ActivityOptions = {
   startToCloseTimeout: '24h',
   heartbeatTimeout: '10s',
   retry: { maximumInterval: '5s' },
 };
 
+export const LOCAL_POLICY = { startToCloseTimeout: '10s', retry: { maximumAttempts: 1 } } as const;
+
 /** Local activities leave their markers in one gRPC message, which holds 4 MB. */
-const MAX_MARKER_BYTES = 1_000_000;
-const MARKER_OVERHEAD = 500;
+export const MAX_MARKER_BYTES = 1_000_000;
+export const MARKER_OVERHEAD = 500;
 
 // Module state is per workflow run.
 let markerBytes = 0;
@@ -42,7 +44,7 @@ export function ask<Reply>(type: string, asked: object, { inline, summary }: Opt
     // One at a time: the order in which concurrent local activities resolve can differ on replay.
     if (inline && !localIsRunning && markerBytes < MAX_MARKER_BYTES) {
       localIsRunning = true;
-      const options = { startToCloseTimeout: '10s', retry: { maximumAttempts: 1 }, summary } as const;
+      const options = { ...LOCAL_POLICY, summary };
       const reply = await replyOf<Reply | Later>(scheduleLocalActivity(type, [request], options));
       localIsRunning = false;
       markerBytes += JSON.stringify(reply ?? null).length + MARKER_OVERHEAD;
@@ -62,7 +64,7 @@ export function ask<Reply>(type: string, asked: object, { inline, summary }: Opt
 const isLater = (reply: object): reply is Later => 'is' in reply && reply.is === 'later';
 
 /** Any failure but the runner's own (a reset, a timeout, a hand on the activity) says nothing about the effect. */
-async function replyOf<Reply>(activity: Promise<Reply>): Promise<(Reply & object) | undefined> {
+export async function replyOf<Reply>(activity: Promise<Reply>): Promise<(Reply & object) | undefined> {
   try {
     return (await activity) ?? undefined;
   } catch (error) {

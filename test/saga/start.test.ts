@@ -80,10 +80,10 @@ test.concurrent("one saga cannot be run under another's id", async () => {
   await expect(execute('twin', run.workflowId, run.input)).rejects.toMatchObject(refusal('InvalidInput', 'twin/'));
 });
 
-test.concurrent('a saga is refused as a child workflow', async () => {
+test.concurrent('a saga is refused as a child that runSaga did not start', async () => {
   const input = order();
   await expect(execute(parent, input.id, input)).rejects.toMatchObject({
-    cause: refusal('InvalidInput', 'cannot be a child workflow'),
+    cause: refusal('InvalidInput', 'Call runSaga instead'),
   });
   expect(rig.world.of(input.id)).toEqual([]);
 });

@@ -1,0 +1,54 @@
+import { InputMismatch, InvalidInput, NotFound, ResultExpired } from '../../core/errors';
+import type { JoinReply, JoinRequest } from '../../core/join';
+import { hasEnded } from '../../core/outcome';
+import type { Database } from '../../ledger/database';
+import { startForParent } from '../../ledger/join';
+import { readLedger } from '../../ledger/losses';
+import { findSaga, outcomeOf, startSaga } from '../../ledger/sagas';
+import type { SagaRow } from '../../model/rows';
+import { Again, type Handler } from './handler';
+
+/** The pause between looks while a wait is young. After that the activity rests, as any that waits does. */
+const LOOK_EVERY_MS = 2000;
+
+const refusal = ({ name, message }: Error): JoinReply => ({ is: 'refused', type: name, message });
+
+/** Serves `runSaga`. The asker is the parent, which is no saga and has no row in the ledger. */
+export function joinHandler(context: {
+  db: Database;
+  taskQueue: string;
+  searchable(): boolean;
+}): Handler<JoinRequest, JoinReply> {
+  const { db, taskQueue: queue } = context;
+
+  /** Compares the input on every look, since a saga that was lost may have been put back with another start's. */
+  async function record({ input, admitted, awaits }: JoinRequest): Promise<SagaRow | NotFound> {
+    const known = awaits && (await findSaga(db, awaits.id));
+    if (known) return (await startSaga(db, { identity: known, queue, input, started: false })).saga;
+    // A saga that a restore has lost is recorded again. One that has ended and been forgotten must not run twice.
+    if (awaits && awaits.since <= ((await readLedger(db)).forgottenUntil ?? -Infinity))
+      return new NotFound(`${awaits.id} has ended, and retention has since forgotten it. It was not run again.`);
+    if (typeof admitted === 'string') throw new InvalidInput(admitted);
+    return (await startForParent(db, { ...admitted, queue, input, started: false })).saga;
+  }
+
+  return async (request) => {
+    const saga = await record(request).catch((error: unknown) => {
+      if (error instanceof InvalidInput || error instanceof InputMismatch) return error;
+      throw error;
+    });
+    if (saga instanceof Error) return refusal(saga);
+
+    const { id, status, flagged, scope } = saga;
+    // As for a client's `result`, an ending that needs a person is not given out until they have dealt with it.
+    if (hasEnded(status) && !flagged)
+      return saga.expired ? refusal(new ResultExpired(id, status)) : { is: 'ended', outcome: outcomeOf(saga) };
+    if (request.awaits) {
+      const why = `${id} ${flagged ? 'needs attention' : `is ${status}`}. Run: npx stepkey show ${id}`;
+      return new Again(why, { ms: LOOK_EVERY_MS });
+    }
+    const needsWorkflow = status === 'running' && !saga.started && !saga.leased && !saga.behind;
+    const child = needsWorkflow ? { taskQueue: saga.queue, scope, searchable: context.searchable() } : undefined;
+    return { is: 'open', id, ledger: await db.id(), since: saga.createdAt, child };
+  };
+}

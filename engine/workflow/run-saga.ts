@@ -1,0 +1,132 @@
+import {
+  ApplicationFailure,
+  CancellationScope,
+  condition,
+  executeChild,
+  inWorkflowContext,
+  isCancellation,
+  TemporalFailure,
+  workflowInfo,
+} from '@temporalio/workflow';
+import type { input as InputOf, ZodType } from 'zod';
+import { admit, isSaga, type Saga, type SagaDefinition } from '../core/definitions';
+import { InvalidInput } from '../core/errors';
+import { sagaId } from '../core/identity';
+import type { JoinReply, JoinRequest } from '../core/join';
+import { restore, store } from '../core/json';
+import type { Outcome } from '../core/outcome';
+import { messageOf } from '../core/text';
+import { ledgerMark } from '../core/witness';
+import { runningBody } from '../saga/run';
+import { STATUS } from './display';
+import { join, joinPatiently, type Route } from './join';
+
+export interface RunSagaOptions {
+  /** Keeps one tenant's keys apart from another's. */
+  scope?: string | undefined;
+  /** The queue of the workers that have the saga and its steps. Default: this workflow's. */
+  taskQueue?: string | undefined;
+}
+
+type Open = Extract<JoinReply, { is: 'open' }>;
+
+/** Most children close sooner, and so cost their parent no ordinary activity. */
+const CHILD_ALONE_MS = 60_000;
+
+/**
+ * Runs a saga from an ordinary workflow, as its child, and gives the outcome. One saga runs for each business key,
+ * whoever asks and however often. A cancel ends the waiting, and the saga goes on, as it does when the parent closes.
+ *
+ * Fails with a non-retryable `ApplicationFailure` of type `InvalidInput`, `InputMismatch` or `ResultExpired`.
+ *
+ * @example
+ * export async function renew(subscriptionId: string, period: string): Promise<boolean> {
+ *   const outcome = await runSaga(billPeriod, { subscriptionId, period });
+ *   return outcome.status === 'completed';
+ * }
+ */
+export async function runSaga<Input extends ZodType, Output>(
+  saga: Saga<Input, Output>,
+  input: InputOf<Input>,
+  options: RunSagaOptions = {},
+): Promise<Outcome<Output>> {
+  const body = runningBody();
+  if (body) {
+    const message = "runSaga cannot be called in a saga, whose rollback would not undo the other saga's effects.";
+    return body.abandon({ error: new InvalidInput(`${message} Call that saga's steps here, in an attempt.`) });
+  }
+  if (!inWorkflowContext()) throw new InvalidInput('runSaga was called outside a workflow. Use sagas.run there.');
+  const { scope, taskQueue = workflowInfo().taskQueue } = options ?? {};
+  if (!isSaga(saga)) throw failed('InvalidInput', 'That is not a saga. Pass what defineSaga returned to runSaga.');
+  if (typeof taskQueue !== 'string' || taskQueue.trim() === '')
+    throw failed('InvalidInput', "runSaga's taskQueue must be the name of a task queue.");
+
+  const { definition } = saga as Saga;
+  const request = requestFor(definition, input, scope);
+  const summary = typeof request.admitted === 'string' ? definition.name : sagaId(request.admitted.identity);
+  const route = { taskQueue, summary };
+
+  let reply = await join(request, route);
+  while (reply.is === 'open') {
+    const { id, since, ledger } = reply;
+    const waiting = { ...request, awaits: { id, since }, knows: { ledger } };
+    const early = reply.child && (await whileOpen(runChild(definition, request.input, reply), waiting, route));
+    reply = early ?? (await join(waiting, route));
+  }
+  if (reply.is === 'refused') throw failed(reply.type, reply.message);
+  return reply.outcome as Outcome<Output>;
+}
+
+const failed = (type: string, message: string): ApplicationFailure => ApplicationFailure.nonRetryable(message, type);
+
+/** Bad input is refused by the reply and not here, so that a parent still replays after a deploy narrows the schema. */
+function requestFor(saga: SagaDefinition, given: unknown, scope: unknown): JoinRequest {
+  let input: unknown;
+  try {
+    // Copied, so that the child gets what the ledger has even if the parent changes its object meanwhile.
+    const stored = store(given, `The input of ${saga.name}`);
+    input = restore(stored);
+    const { parsed, ...admitted } = admit(saga, restore(stored), scope);
+    return { input, admitted };
+  } catch (error) {
+    return { input, admitted: messageOf(error) };
+  }
+}
+
+/** Settles when the child has closed or could not start. Neither says anything about the saga: only the ledger does. */
+async function runChild(saga: SagaDefinition, input: unknown, { id, ledger, child }: Open): Promise<void> {
+  try {
+    await CancellationScope.nonCancellable(() =>
+      executeChild(saga.name, {
+        workflowId: id,
+        taskQueue: child?.taskQueue,
+        args: child?.scope ? [input, { scope: child.scope }] : [input],
+        workflowIdReusePolicy: 'REJECT_DUPLICATE',
+        parentClosePolicy: 'ABANDON',
+        memo: { [ledgerMark(ledger)]: true },
+        typedSearchAttributes: child?.searchable ? [{ key: STATUS, value: 'running' }] : undefined,
+      }),
+    );
+  } catch (error) {
+    if (!(error instanceof TemporalFailure)) throw error;
+  }
+}
+
+/**
+ * Waits for the child to close, and then gives nothing. A parent that was reset may never hear of that, so a slow saga
+ * is watched in the ledger too, and its reply is given if it comes first.
+ */
+async function whileOpen(child: Promise<void>, request: JoinRequest, route: Route): Promise<JoinReply | undefined> {
+  let isClosed = false;
+  const closed = child.then(() => void (isClosed = true));
+  if (await condition(() => isClosed, CHILD_ALONE_MS, { summary: route.summary })) return undefined;
+
+  const watching = new CancellationScope();
+  void closed.then(() => watching.cancel());
+  try {
+    return await watching.run(() => joinPatiently(request, route));
+  } catch (error) {
+    if (isClosed && isCancellation(error)) return undefined;
+    throw error;
+  }
+}
