@@ -31,6 +31,8 @@ const aCall = fc.record({
   undo: fc.constantFrom('effect', 'none', 'irreversible'),
   undos: fc.array(aRow, { maxLength: 2 }),
   isUsed: fc.boolean(),
+  /** The position of the call that it replaces, if there is one. */
+  replaces: sometimes(fc.nat(5)),
 });
 
 /** Stores the calls as one saga's, and reads them back as the engine does. */
@@ -39,8 +41,8 @@ async function stored(calls, status) {
   const identity = { scope: 'facts', name: 'facts', key: unique() };
   const { id } = (await startSaga(db, { identity, queue: 'facts', input: null, started: true })).saga;
   const keyed = calls.map((call) => ({ ...call, key: randomUUID() }));
-  const rows = keyed.flatMap(({ key, row, undo, undos }, call) => [
-    { ...row, key, call, generation: 0, terms: { kind: 'keyed', undo } },
+  const rows = keyed.flatMap(({ key, row, undo, undos, replaces }, call) => [
+    { ...row, key, call, generation: 0, terms: { kind: 'keyed', undo, replaces: keyed[replaces]?.key } },
     ...undos.map((row, generation) => {
       return { ...row, key: randomUUID(), call, generation, undoes: key, terms: { kind: 'keyed', undo: 'none' } };
     }),

@@ -1,5 +1,5 @@
 import { condition, defineQuery, defineSignal, setHandler } from '@temporalio/workflow';
-import { approval, defineEvent, defineSaga, proxySteps, waitFor } from 'stepkey/workflow';
+import { approval, attempt, defineEvent, defineSaga, proxySteps, undo, waitFor } from 'stepkey/workflow';
 import { z } from 'zod';
 
 export const paid = defineEvent({ name: 'paid', payload: z.object({ amount: z.int() }) });
@@ -10,8 +10,14 @@ export const paid = defineEvent({ name: 'paid', payload: z.object({ amount: z.in
  */
 export const order = defineSaga({
   name: 'order',
-  input: z.object({ id: z.string(), plan: z.array(z.string()), inline: z.boolean().optional() }),
+  input: z.object({
+    id: z.string(),
+    plan: z.array(z.string()),
+    inline: z.boolean().optional(),
+    locks: z.array(z.string()).optional(),
+  }),
   key: ({ id }) => id,
+  locks: ({ locks = [] }) => locks,
   async run({ id, plan, inline }) {
     let [reached, allowed] = [0, 0];
     setHandler(defineSignal('pass'), (pauses) => void (allowed = Math.max(allowed, pauses)));
@@ -26,6 +32,11 @@ export const order = defineSaga({
       } else if (name === 'approval') results.push((await approval('large', { details: { id } })).by);
       else if (name === 'event') results.push((await waitFor(paid, { id: index })).amount);
       else if (name === 'race') results.push((await Promise.race([step.freight({ id }), step.charge({ id })])).id);
+      else if (name === 'undo') await undo(step.reserve);
+      else if (name === 'attempt')
+        await attempt('first', () => step.reserve({ id }).then(() => step.ship({ id }))).catch(() =>
+          step.charge({ id }),
+        );
       else results.push((await step[name]({ id })).id);
     }
     return results;

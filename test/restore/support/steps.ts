@@ -24,6 +24,7 @@ export function stepsOn(world) {
     reserve: step('reserve'),
     charge: step('charge', { kind: 'keyed' }),
     ship: step('ship'),
+    capture: { ...step('capture'), replaces: 'reserve' },
     /** Nothing can tell whether it was undone. */
     deposit: step('deposit', { kind: 'keyed' }, { kind: 'keyed', lookup: false }),
     /** Nothing can tell whether it landed. */

@@ -1,6 +1,9 @@
 // Compiled, never run. Each wrong definition differs from a sound one in one thing.
 import { z } from 'zod';
 import { defineStep } from '../../../engine/runner/define';
+import { proxySteps } from '../../../engine/saga/proxy';
+import { undo } from '../../../engine/saga/undo';
+import { sleep } from '../../../engine/saga/waits';
 
 const step = { name: 'ship', input: z.object({ id: z.string() }), output: z.string() };
 const run = () => 'done';
@@ -35,3 +38,14 @@ defineStep({ ...step, kind: 'unkeyed', run, undo: { kind: 'transaction', run: ({
 defineStep({ ...step, kind: 'unkeyed', run, undo: { kind: 'repeatable', run: ({ output }, { tx }) => [output, tx] } });
 // @ts-expect-error an undo with no kind
 defineStep({ ...step, kind: 'unkeyed', run, undo: { run } });
+
+defineStep({ ...step, kind: 'unkeyed', run, undo: 'irreversible', replaces: 'hold' });
+// @ts-expect-error a read that replaces
+defineStep({ ...step, kind: 'read', run, replaces: 'hold' });
+
+const hold = defineStep({ ...step, kind: 'unkeyed', run, undo: 'none' });
+void undo(proxySteps<{ hold: typeof hold }>().hold);
+// @ts-expect-error a function that is no step
+void undo(run);
+// @ts-expect-error a sleep with no name
+void sleep('2h');
