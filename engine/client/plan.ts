@@ -51,7 +51,8 @@ export interface Plan {
   left: Left[];
 }
 
-type Left = Subject & { because: string };
+/** With `needs`, the action is one of its remedies, but no valid output was given for it. */
+type Left = Subject & { because: string; needs?: 'output' };
 type Entry = Planned | Left;
 
 function requireNarrow(filter: Filter): void {
@@ -134,7 +135,16 @@ function ofAttention(context: ClientContext, choice: Choice, filter: Filter, fou
       taken.add(remedy.target);
       const about = isOnStep(remedy.action) ? { step: labels.get(remedy.target), key: remedy.target } : { step, key };
       const ready = completed(context, remedy, choice, found);
-      return [{ workflowId, reason, ...about, ...(typeof ready === 'string' ? { because: ready } : ready) }];
+      return [
+        {
+          workflowId,
+          reason,
+          ...about,
+          ...(typeof ready === 'string'
+            ? { because: ready, needs: 'output' as const }
+            : remedyOf(ready.when, ready, context.db.schema)),
+        },
+      ];
     });
   });
 }

@@ -48,6 +48,7 @@ const PLACEHOLDERS = { output: "--output '<json>'", to: "--to '<queue>'" };
 
 function flagOf([name, value]: [string, unknown]): string[] {
   if (name === 'landed') return [value ? '--landed' : '--not-landed'];
+  if (name === 'output') return value === undefined ? [] : [`--output ${quoted(JSON.stringify(value))}`];
   if (value === undefined || value === false) return [];
   if (name === 'approval') return [value as string];
   return [value === true ? `--${name}` : `--${name} ${quoted(value as string)}`];

@@ -1,34 +1,35 @@
 import { type Command, Option } from 'commander';
-import type { Acted, Author } from '../../client/act';
+import type { Author } from '../../client/act';
 import type { Sagas } from '../../client/connect';
+import type { Performed } from '../../client/perform';
+import type { Choice } from '../../client/plan';
 import type { Reversal } from '../../client/reverse';
 import { InvalidInput } from '../../core/errors';
+import { type Action, isOnStep, type Seen } from '../../core/remedy';
+import { actOnMany, type BulkOptions, readOutputs } from '../bulk';
+import { filterOf, withFilter } from '../filter';
 import { parseJson } from '../json';
 import { duration, examples, instant } from '../options';
 import { withSagas } from '../session';
 import { report } from '../terminal';
 
-interface ResolveOptions extends Author {
+interface ResolveOptions {
   landed?: true;
   notLanded?: true;
   output?: string;
-  seen?: string;
+  outputs?: string;
   steps?: string;
 }
 
+type Steps = { path: string | undefined };
+
 const ID = ['<id>', 'a workflow id, or the key of any of its steps'] as const;
-const KEY = ['<key>', "the step's key, as show prints it"] as const;
-const SEEN = ['--seen <mark>', 'as show prints it; refused if the step has moved on since'] as const;
 
 const DEFERRED = 'An irreversible step is unsettled: the saga is rolled back only if that step does not land.';
 const UNFINISHED = 'Its undos have not finished. Workers carry on with them, and show says how they stand.';
 
 /** Runs an action and says what came of it. */
-function perform(
-  command: Command,
-  act: (sagas: Sagas) => Promise<Acted & { deferred?: boolean; finished?: boolean }>,
-  steps?: { path: string | undefined },
-) {
+function perform(command: Command, act: (sagas: Sagas) => Promise<Performed>, steps?: Steps) {
   return withSagas(
     command,
     async (sagas, { flags: { json } }) => {
@@ -44,13 +45,57 @@ function perform(
   );
 }
 
-function resolve(key: string, options: ResolveOptions, command: Command): Promise<void> {
-  const { landed = false, notLanded, seen, by, why } = options;
+/** Lets the command take a filter in place of its target. */
+function forOneOrMany(command: Command, target: 'key' | 'id'): Command {
+  const what = target === 'key' ? "the step's key, as show prints it" : ID[1];
+  command
+    .argument(`[${target}]`, `${what}; or give a filter`)
+    .option('--seen <mark>', 'as show prints it; refused if things have moved on since')
+    .option('--yes', 'with a filter: do not ask for confirmation')
+    .option('--dry-run', 'with a filter: only show what would be touched');
+  return withFilter(command);
+}
+
+function onOneOrMany(command: Command, target: string | undefined, choice: Choice, steps?: Steps): Promise<void> {
+  const options = command.opts<BulkOptions & Seen>();
+  const { seen, by, why } = options;
+  const filter = filterOf(command);
+  const hasFilter = Object.keys(filter).length > 0;
+  if (target === undefined) {
+    if (!hasFilter)
+      throw new InvalidInput(`Say what to ${choice.action}: one key or id, or a filter such as --reason.`);
+    if (seen !== undefined) throw new InvalidInput('--seen goes with one key or id. With a filter, each has its own.');
+    const use: Parameters<typeof withSagas>[1] = async (sagas, project) => {
+      process.exitCode = await actOnMany(sagas, project, choice, filter, options);
+    };
+    return withSagas(command, use, steps);
+  }
+  if (hasFilter) throw new InvalidInput('Give one key or id, or a filter, and not both.');
+  if (options.dryRun) throw new InvalidInput('--dry-run goes with a filter. To look at one saga, use show.');
+  const { action, ...chosen } = choice;
+  return perform(
+    command,
+    async (sagas) => {
+      const id = isOnStep(action) ? target : (await sagas.find(target)).workflowId;
+      return sagas.perform({ action, target: id, options: { seen, ...chosen } } as Action, { by, why });
+    },
+    steps,
+  );
+}
+
+async function resolve(key: string | undefined, options: ResolveOptions, command: Command): Promise<void> {
+  const { landed = false, notLanded } = options;
   if (!landed && !notLanded) throw new InvalidInput('Say what the receiver shows: --landed or --not-landed.');
+  if (key === undefined && options.output !== undefined)
+    throw new InvalidInput('Each effect has its own output. With a filter, give them in a file: --outputs.');
+  if (key !== undefined && options.outputs !== undefined)
+    throw new InvalidInput('--outputs goes with a filter. For one step, give --output.');
   const output = options.output === undefined ? undefined : parseJson(Buffer.from(options.output), '--output');
-  // Only an output needs the steps, so every other resolution works away from the project's code.
-  const steps = options.steps === undefined && output === undefined ? undefined : { path: options.steps };
-  return perform(command, (sagas) => sagas.resolve(key, { landed, output, seen, by, why }), steps);
+  const outputs = options.outputs === undefined ? undefined : await readOutputs(options.outputs);
+  // Only outputs need the steps, so every other resolution works away from the project's code.
+  const needsSteps = options.steps !== undefined || (key === undefined ? landed : output !== undefined);
+  const choice = { action: 'resolve', landed, output, outputs } as const;
+  return onOneOrMany(command, key, choice, needsSteps ? { path: options.steps } : undefined);
 }
 
 export function addActions(program: Command): void {
@@ -62,35 +107,46 @@ export function addActions(program: Command): void {
       .option('--why <reason>', 'kept with the action')
       .addHelpText('after', examples(...usages.map((usage) => `${name} ${usage}`)));
 
-  add(
-    'resolve',
-    'say whether a step in doubt landed',
-    `<key> --landed --output '{"paymentId":"pi_1"}'`,
-    "<key> --not-landed --why 'not in the dashboard'",
+  forOneOrMany(
+    add(
+      'resolve',
+      'say whether a step in doubt landed',
+      `<key> --landed --output '{"paymentId":"pi_1"}'`,
+      "<key> --not-landed --why 'not in the dashboard'",
+      '--reason in-doubt --step chargeCard --landed --outputs found.jsonl',
+    ),
+    'key',
   )
-    .argument(...KEY)
     .option('--landed', 'the receiver has the effect')
-    .addOption(new Option('--not-landed', 'the receiver does not have it').conflicts(['landed', 'output']))
+    .addOption(new Option('--not-landed', 'the receiver does not have it').conflicts(['landed', 'output', 'outputs']))
     .option('--output <json>', "what the step would have returned; checked against the step's schema")
-    .option(...SEEN)
+    .option('--outputs <path>', 'with a filter: a file with a line {"key":…,"output":…} for each step')
     .option('--steps <path>', 'the module that exports the steps (default: the config, else ./activities)')
     .action(resolve);
 
-  add('retry', 'try a step or an undo afresh, under a new key', "<key> --why 'the account is open again'")
-    .argument(...KEY)
-    .option(...SEEN)
-    .action((key: string, author: Author, command: Command) => perform(command, (sagas) => sagas.retry(key, author)));
+  for (const [action, description, why] of [
+    ['retry', 'try a step or an undo afresh, under a new key', 'the account is open again'],
+    ['skip', 'record that an effect was undone by hand, or may stay', 'refunded by hand'],
+  ] as const) {
+    forOneOrMany(
+      add(action, description, `<key> --why '${why}'`, '--reason undo-refused --receiver stripe'),
+      'key',
+    ).action((key: string | undefined, _: object, command: Command) => onOneOrMany(command, key, { action }));
+  }
 
-  add('skip', 'record that an effect was undone by hand, or may stay', "<key> --why 'refunded by hand'")
-    .argument(...KEY)
-    .action((key: string, author: Author, command: Command) => perform(command, (sagas) => sagas.skip(key, author)));
-
-  add('resume', 'carry on with a saga whose workflow was stopped', "order/A-17 --why 'terminated by mistake'")
-    .argument(...ID)
+  forOneOrMany(
+    add(
+      'resume',
+      'carry on with a saga whose workflow was stopped',
+      "order/A-17 --why 'terminated by mistake'",
+      '--reason abandoned --saga order',
+    ),
+    'id',
+  )
     .option('--afresh', 'run the body from its start, for a history that no longer replays')
     .option('--anyway', 'let a call go ahead that is held back by the effects which show names')
-    .action((id: string, author: Author, command: Command) =>
-      perform(command, async (sagas) => (await sagas.find(id)).resume(author)),
+    .action((id: string | undefined, { afresh, anyway }: { afresh?: true; anyway?: true }, command: Command) =>
+      onOneOrMany(command, id, { action: 'resume', afresh, anyway }),
     );
 
   add(
@@ -130,11 +186,9 @@ export function addActions(program: Command): void {
     ['undo', 'give up on a saga in attention, and roll it back', 'the provider is gone'],
     ['cancel', 'stop a saga, and roll it back', 'the customer asked'],
   ] as const) {
-    add(name, description, `order/A-17 --why '${why}'`)
-      .argument(...ID)
-      .action((id: string, author: Author, command: Command) =>
-        perform(command, async (sagas) => (await sagas.find(id))[name](author)),
-      );
+    forOneOrMany(add(name, description, `order/A-17 --why '${why}'`, '--saga order --reason stuck'), 'id').action(
+      (id: string | undefined, _: object, command: Command) => onOneOrMany(command, id, { action: name }),
+    );
   }
 
   for (const [name, description] of [

@@ -1,8 +1,10 @@
 import type { Command } from 'commander';
 import type { Description } from '../../client/describe';
 import type { DescribeOptions } from '../../client/values';
-import { missingFlags } from '../hints';
+import type { Remedy } from '../../core/remedy';
+import { withFlagsIn } from '../hints';
 import { examples } from '../options';
+import type { Project } from '../project';
 import { withSagas } from '../session';
 import { report } from '../terminal';
 import { timeline } from '../timeline';
@@ -18,18 +20,21 @@ export function addShow(program: Command): void {
     .action((id: string, options: DescribeOptions, command: Command) =>
       withSagas(command, async (sagas, project) => {
         const handle = await sagas.find(id);
-        const saga = withFlags(await handle.describe(options), missingFlags(project));
+        const saga = withFlags(await handle.describe(options), project);
         report(project.flags.json, saga, timeline(saga, handle.uiUrl));
       }),
     );
 }
 
-/** Adds `flags` to every command in the description. */
-const withFlags = (saga: Description, flags: string): Description => ({
-  ...saga,
-  attention: saga.attention.map((attention) => ({
-    ...attention,
-    remedies: attention.remedies.map((remedy) => ({ ...remedy, command: remedy.command + flags })),
-  })),
-  waits: saga.waits.map((wait) => ({ ...wait, commands: wait.commands?.map((command) => command + flags) })),
-});
+/** Completes every command in the description. */
+function withFlags(saga: Description, project: Project): Description {
+  const whole = (remedy: Remedy): Remedy => ({ ...remedy, command: withFlagsIn(remedy.command, project) });
+  return {
+    ...saga,
+    attention: saga.attention.map((attention) => ({ ...attention, remedies: attention.remedies.map(whole) })),
+    waits: saga.waits.map((wait) => {
+      const remedies = wait.remedies?.map(whole);
+      return { ...wait, remedies, commands: remedies?.map(({ command }) => command) };
+    }),
+  };
+}
