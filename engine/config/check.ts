@@ -22,6 +22,10 @@ const has = (value: unknown, ...methods: string[]): boolean =>
 
 const text = must('text that is not empty', (value) => typeof value === 'string' && value !== '');
 const object = must('an object', isObject);
+const codecs = must(
+  'a list of codecs, each with encode and decode',
+  (value) => Array.isArray(value) && value.every((codec) => has(codec, 'encode', 'decode')),
+);
 const duration: Rule = (value, name) => void toMs(value as Duration, name);
 
 /** The compiler asks for a rule for each property of `T`. */
@@ -52,6 +56,7 @@ const config = settings<Config>({
   schema: text,
   ledgerId: (value) => void checkLedgerId(value),
   migrate: must('true or false', (value) => typeof value === 'boolean'),
+  codecs,
 
   address: text,
   namespace: text,
@@ -61,10 +66,7 @@ const config = settings<Config>({
   dataConverter: settings<Config['dataConverter']>({
     payloadConverterPath: text,
     failureConverterPath: text,
-    payloadCodecs: must(
-      'a list of codecs, each with encode and decode',
-      (value) => Array.isArray(value) && value.every((codec) => has(codec, 'encode', 'decode')),
-    ),
+    payloadCodecs: codecs,
     externalStorage: object,
   }),
 

@@ -42,6 +42,9 @@ export type StepReply =
 /** The type of the activity failure that carries a `failed` reply, so that the UI shows the step as failed. */
 export const STEP_FAILED = 'StepFailed';
 
+/** The type of a failure that carries a bug's message and stack in its details. */
+export const CONCEALED = 'Concealed';
+
 /** A read's attempts so far. With no row to hold them, they ride along with its activity. */
 export interface Tried {
   times: number;
@@ -157,6 +160,8 @@ export interface Bookkeeping {
           fixedInput?: Stored;
           /** It has locks to wait for. */
           waits?: true | undefined;
+          /** The ledger's values are encoded. */
+          encodes?: true | undefined;
         }
       | { is: 'refused'; type: string; message: string };
   };

@@ -17,11 +17,11 @@ const SAMPLE = 'stepkey';
 /** In place of a sample: somebody has chosen plain values. */
 const CHOSE_PLAIN = '';
 
-export function checkCodecs(codecs: unknown, name = 'codecs'): void {
+export function checkCodecs(codecs: unknown): void {
   const isCodec = (codec: Partial<Codec> | undefined): boolean =>
     typeof codec?.encode === 'function' && typeof codec.decode === 'function';
   if (codecs === undefined || (Array.isArray(codecs) && codecs.every(isCodec))) return;
-  throw new InvalidInput(`${name} must be a list of codecs, each with encode and decode.`);
+  throw new InvalidInput('codecs must be a list of codecs, each with encode and decode.');
 }
 
 /** Settles how `db` encodes, or says why this process may not use the ledger. With `asks`, it does not guess. */

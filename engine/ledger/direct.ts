@@ -103,7 +103,7 @@ export function hideReads(sql: Sql, reads: string): string | Hidden {
   );
 }
 
-export const splitReads = (reads: string): { name: string; reply: string }[] =>
+const splitReads = (reads: string): { name: string; reply: string }[] =>
   reads
     .split('\n')
     .slice(0, -1)

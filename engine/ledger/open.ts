@@ -2,6 +2,7 @@ import { Refused } from '../core/errors';
 import { commandLine } from '../core/text';
 import { chooseCodecs, type CodecOptions } from './codecs';
 import { Database, type DatabaseOptions } from './database';
+import type { Codec } from './encoding';
 import { migrate, storedVersion } from './migrate';
 import { NEEDED_VERSION } from './migrations';
 
@@ -11,6 +12,11 @@ export interface LedgerOptions extends DatabaseOptions {
    * ledger that is behind is refused. Default: true.
    */
   migrate?: boolean | undefined;
+  /**
+   * Temporal `PayloadCodec`s that encode every value and error text in the ledger, and in the history unless the
+   * `dataConverter` has its own. Default: the `dataConverter`'s, if the ledger is new or is encoded already.
+   */
+  codecs?: readonly Codec[] | undefined;
 }
 
 type Options = LedgerOptions & CodecOptions;

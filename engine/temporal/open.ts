@@ -1,4 +1,6 @@
 import { Client, type ClientOptions, Connection, type ConnectionLike } from '@temporalio/client';
+import type { CodecOptions } from '../ledger/codecs';
+import { historyConverter } from './converter';
 import { temporalSettings } from './settings';
 import { Workflows } from './workflows';
 
@@ -13,9 +15,13 @@ export interface TemporalOptions extends Pick<ClientOptions, 'dataConverter' | '
 }
 
 /** Connects on first use, so that what needs only the ledger works while Temporal is down. */
-export function openTemporal(options: TemporalOptions): { workflows: Workflows; close(): Promise<void> } {
+export function openTemporal(options: TemporalOptions & Pick<CodecOptions, 'codecs'>): {
+  workflows: Workflows;
+  close(): Promise<void>;
+} {
   const { connectionOptions, namespace } = temporalSettings(options);
-  const { dataConverter, interceptors, worker } = options;
+  const { interceptors, worker } = options;
+  const dataConverter = historyConverter(options);
   const given = worker?.connection ?? options.connection;
   const connection = given ?? Connection.lazy(connectionOptions);
   return {

@@ -17,7 +17,7 @@ import {
 } from '@temporalio/common';
 import { Unavailable } from '../core/errors';
 import { fingerprint } from '../core/identity';
-import { ATTENTION_ATTRIBUTE, STATUS_ATTRIBUTE, type Wake, WAKE_SIGNAL } from '../core/protocol';
+import { ATTENTION_ATTRIBUTE, CONCEALED, STATUS_ATTRIBUTE, type Wake, WAKE_SIGNAL } from '../core/protocol';
 import { messageOf, printable } from '../core/text';
 import { type Exchange, ledgerMark, LOG_QUERY, type LogEntry, markedLedger } from '../core/witness';
 import type { SagaRow } from '../model/rows';
@@ -100,6 +100,7 @@ const TASK_QUEUE_TYPES = [1, 2];
 const SCHEDULED = 1;
 /** gRPC's answer to a query of a run whose code fails. */
 const FAILED_PRECONDITION = 9;
+const NOT_FOUND = 5;
 
 /** A string in a visibility query. */
 const quoted = (text: string): string => `"${text.replace(/["\\]/g, '\\$&')}"`;
@@ -248,6 +249,16 @@ export class Workflows {
     await this.call(() => this.client.workflow.getHandle(id, runId).terminate(reason)).catch(ifNotFound);
   }
 
+  /** Temporal removes the history a moment later. A run that is still open is terminated first. */
+  async delete({ id, runId }: RunInfo): Promise<void> {
+    const request = { namespace: this.namespace, workflowExecution: { workflowId: id, runId } };
+    await this.call(() =>
+      this.client.workflowService.deleteWorkflowExecution(request).catch((error: unknown) => {
+        if (!isGrpcServiceError(error) || Number(error.code) !== NOT_FOUND) throw error;
+      }),
+    );
+  }
+
   /** Throws unless the namespace can be reached. */
   async checkNamespace(): Promise<void> {
     await this.call(() => this.client.workflowService.describeNamespace({ namespace: this.namespace }));
@@ -315,12 +326,12 @@ export class Workflows {
     return true;
   }
 
-  /** A failure converter may have moved the message into a payload, which the codecs have then encoded. */
-  private async messageIn({ message, encodedAttributes }: ProtoFailure): Promise<string> {
-    if (!encodedAttributes) return messageOf(message);
-    return messageOf(
-      (await this.decode(encodedAttributes)) ?? 'Its error is encoded, and this process cannot decode it.',
-    );
+  /** A failure converter, or `concealed`, may have moved the message into a payload, which the codecs have then encoded. */
+  private async messageIn({ message, encodedAttributes, cause }: ProtoFailure): Promise<string> {
+    const { type, details } = cause?.applicationFailureInfo ?? {};
+    const encoded = type === CONCEALED ? details?.payloads?.[0] : encodedAttributes;
+    if (!encoded) return messageOf(message);
+    return messageOf((await this.decode(encoded)) ?? 'Its error is encoded, and this process cannot decode it.');
   }
 
   /** Nothing, if this client's converter cannot read it. */

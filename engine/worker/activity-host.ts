@@ -20,6 +20,8 @@ const SHORT_WAIT_MS = 1000;
 const MOST_IN_PLACE_MS = 5000;
 /** Nobody rouses an activity when the ledger comes back. */
 const LONGEST_OUTAGE_REST_MS = 30_000;
+/** The SDK logs a failure's message, and no codec covers it. So where values are encoded, it says only this. */
+const IN_DETAILS = 'The reason is in the details.';
 
 /** Makes Temporal activities of handlers that take turns, and knows which turns are still running. */
 export class ActivityHost {
@@ -71,17 +73,18 @@ export class ActivityHost {
 
         for (let turns = 0, until = Date.now() + MOST_IN_PLACE_MS; ; turns++) {
           const reply = await take(turns);
-          if (!(reply instanceof Again)) return asResult(reply);
+          if (!(reply instanceof Again)) return asResult(reply, this.db.encoding.encodes);
           const { ms = PROMPT_WAIT_MS, atMostMs = Infinity, key } = reply.wait;
           tried = reply.wait.tried ?? tried;
           if (ms >= SHORT_WAIT_MS || Date.now() > until || this.isStopping()) {
             if (tried) context.heartbeat(tried);
             const delayMs = restMs ? Math.min(restMs, atMostMs) : Math.min(ms, PROMPT_WAIT_MS);
-            const details: RestNote[] = before ? [{ key, mark: markOf(before, key) }] : [];
+            const note: RestNote | undefined = before && { key, mark: markOf(before, key) };
             throw benign({
               type: WAITING,
-              message: reply.why,
-              details,
+              ...(this.db.encoding.encodes
+                ? { message: IN_DETAILS, details: [note ?? null, reply.why] }
+                : { message: reply.why, details: note ? [note] : [] }),
               nextRetryDelay: Math.ceil(Math.max(delayMs, 1)),
             });
           }
@@ -113,9 +116,12 @@ export class ActivityHost {
 }
 
 /** A failed step is a failed activity in the UI. The workflow takes the reply from its details. */
-function asResult<Reply extends { is: string; failure?: { code: string; message: string } }>(reply: Reply): Reply {
+function asResult<Reply extends { is: string; failure?: { code: string; message: string } }>(
+  reply: Reply,
+  encodes: boolean,
+): Reply {
   if (reply.is !== 'failed') return reply;
-  const message = `${reply.failure?.code}: ${reply.failure?.message}`;
+  const message = `${reply.failure?.code}: ${encodes ? IN_DETAILS : reply.failure?.message}`;
   throw benign({
     type: STEP_FAILED,
     message,

@@ -8,6 +8,7 @@ import { writeQueue } from '../ledger/queues';
 import { visitFlaggedNow } from '../ledger/visits';
 import { catchingUp } from '../reconciler/after-loss';
 import { Reconciler, type ReconcilerOptions } from '../reconciler/reconciler';
+import { historyConverter } from '../temporal/converter';
 import { ensureSearchAttributes } from '../temporal/search-attributes';
 import { defaultTaskQueue, temporalSettings } from '../temporal/settings';
 import { Sync } from '../reconciler/sync';
@@ -19,6 +20,7 @@ import { allActivities } from './activities';
 import { explainBundling, requireOneSdk, withOneEngine } from './bundling';
 import { gate } from './gate';
 import { ActivityHost } from './activity-host';
+import { privateConverter, requireEncodedFailures } from './private-history';
 import { telemetry } from './telemetry';
 import { sendWellFormedText } from './well-formed';
 
@@ -54,7 +56,8 @@ export async function createWorker(options: SagaWorkerOptions): Promise<SagaWork
   const steps = compileAll(options.steps, options.services);
   requireServices(steps.values());
   const { connectionOptions, namespace } = temporalSettings(options);
-  const db = await openDatabase(options);
+  requireEncodedFailures(options);
+  const db = await openDatabase(options, { isWorker: true });
   let connection = options.connection;
   const close = async (): Promise<void> => {
     await Promise.all([db.close(), connection !== options.connection && connection?.close()]);
@@ -76,10 +79,10 @@ async function assemble(
   db: Database,
   close: () => Promise<void>,
 ): Promise<SagaWorker> {
-  const { connection, namespace, dataConverter, taskQueue = defaultTaskQueue() } = options;
+  const { connection, namespace, taskQueue = defaultTaskQueue() } = options;
   const { logger, metricMeter } = Runtime.instance();
   const report = telemetry(logger, metricMeter, taskQueue);
-  const workflows = new Workflows(new Client({ connection, namespace, dataConverter }));
+  const workflows = new Workflows(new Client({ connection, namespace, dataConverter: historyConverter(options) }));
   let searchable = await ensureSearchAttributes(workflows);
 
   const runner = new Runner(db, steps, (event, row) => {
@@ -108,12 +111,13 @@ async function assemble(
   const flagged = (): void => reconciler.nudge();
   const host = new ActivityHost(() => worker.getState() !== 'RUNNING', gate(runner, sync, flagged), db);
   const context = { db, taskQueue, searchable: () => searchable, flagged };
-  const { steps: exported, databaseUrl, pool, schema, ledgerId, migrate, address, ...rest } = options;
+  const { steps: exported, databaseUrl, pool, schema, ledgerId, migrate, codecs, address, ...rest } = options;
   const { reconcileEvery, onAttention, retention, services, ...temporalOptions } = rest;
   await writeQueue(db, taskQueue, { encoded: workflows.encodes });
   await visitFlaggedNow(db, taskQueue);
   const worker: Worker = await Worker.create({
     ...temporalOptions,
+    ...(db.encoding.encodes && { dataConverter: privateConverter(options) }),
     // Otherwise every workflow run evaluates all of zod again.
     bundlerOptions: options.workflowBundle
       ? undefined

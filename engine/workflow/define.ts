@@ -10,6 +10,7 @@ import { messageOf } from '../core/text';
 import { markedLedger } from '../core/witness';
 import { deadlineOf, execute } from '../saga/execute';
 import { Run, setCurrentRun } from '../saga/run';
+import { concealed } from './conceal';
 import { UiDisplay } from './display';
 import { sandboxHost } from './host';
 import './outside';
@@ -69,7 +70,13 @@ async function runAsWorkflow(run: Run, display: UiDisplay, saga: SagaDefinition,
   display.searchable = begun.searchable;
   explainUnhandled(run);
 
-  const { outcome, expired } = await execute(run, saga, admitted, begun);
+  let ended;
+  try {
+    ended = await execute(run, saga, admitted, begun);
+  } catch (bug) {
+    throw begun.encodes ? concealed(bug) : bug;
+  }
+  const { outcome, expired } = ended;
   if (outcome.status === 'completed') return expired ? { status: outcome.status, expired } : outcome;
   // Failing is what tells a compensated saga from a completed one in any Temporal UI, with no search attribute.
   // The SDK logs the message, so the reason, which is users' text, goes in the details. No code is at fault: no stack.

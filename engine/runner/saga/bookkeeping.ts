@@ -90,6 +90,7 @@ export function bookkeeping({ db, taskQueue, searchable, flagged }: BookkeepingC
           since: saga.createdAt,
           fixedInput,
           waits: waits || undefined,
+          encodes: db.encoding.encodes || undefined,
         };
       } catch (error) {
         if (!(error instanceof InvalidInput || error instanceof InputMismatch)) throw error;

@@ -17,6 +17,7 @@ import { outcomeOf } from '../../ledger/sagas';
 import { compileAll } from '../../runner/compile';
 import { Runner } from '../../runner/runner';
 import type { SagaWorkerOptions } from '../../worker/worker';
+import { historyConverter } from '../../temporal/converter';
 import { type Answer, Answers, type Checked } from './answers';
 import { Clock, installClock } from './clock';
 import { carrier } from './converter';
@@ -24,7 +25,7 @@ import { QuickRun } from './quick-run';
 import { type StandIns, withStandIns } from './stand-ins';
 
 /** A worker's options, or a config, can be spread into these. The rest of theirs are not used. */
-export interface QuickTestOptions<Steps> extends Pick<SagaWorkerOptions, 'dataConverter' | 'namespace'> {
+export interface QuickTestOptions<Steps> extends Pick<SagaWorkerOptions, 'codecs' | 'dataConverter' | 'namespace'> {
   /** The module that exports the steps. */
   steps: Steps;
   /** For every run. */
@@ -78,7 +79,7 @@ export interface QuickTest<Steps> {
 export async function openQuickTest<Steps extends object>(options: QuickTestOptions<Steps>): Promise<QuickTest<Steps>> {
   if (!options?.steps) throw new InvalidInput('Give steps, as to createWorker.');
   const steps = compileAll(options.steps);
-  const carry = carrier(options.dataConverter, options.namespace);
+  const carry = carrier(historyConverter(options), options.namespace);
   const timeoutMs = Math.min(toMs(options.timeout ?? '1m', 'timeout'), 2 ** 31 - 1);
   const { db, own, close } = await openLedgerWithClock(options);
   const used = new Set<string>();
@@ -138,7 +139,11 @@ function tooSlow(id: string, ms: number, serving: string[]): Error {
 }
 
 /** `own` is the schema that holds the clock and the user's tables, apart from the ledger's, whose names they may share. */
-async function openLedgerWithClock({ databaseUrl, setUp }: Pick<QuickTestOptions<object>, 'databaseUrl' | 'setUp'>) {
+async function openLedgerWithClock({
+  databaseUrl,
+  setUp,
+  codecs,
+}: Pick<QuickTestOptions<object>, 'databaseUrl' | 'setUp' | 'codecs'>) {
   const opened: (() => Promise<unknown>)[] = [];
   const close = async (): Promise<void> => {
     await opened.pop()?.().finally(close);
@@ -151,7 +156,12 @@ async function openLedgerWithClock({ databaseUrl, setUp }: Pick<QuickTestOptions
     opened.push(() => own.close());
     await own.rows('CREATE SCHEMA :schema');
     opened.push(() => own.rows(`DROP SCHEMA IF EXISTS ${name}, :schema CASCADE`));
-    const db = await openDatabase({ databaseUrl: await installClock(own, server.url), schema: name, ledgerId: name });
+    const db = await openDatabase({
+      databaseUrl: await installClock(own, server.url),
+      schema: name,
+      ledgerId: name,
+      codecs,
+    });
     opened.push(() => db.close());
     await setUp?.(db.pool);
     return { db, own, close };

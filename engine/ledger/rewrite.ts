@@ -1,0 +1,69 @@
+// Writes every stored value again under the present codecs: those from before there were any, and those of an old key.
+import pLimit from 'p-limit';
+import { renewSample } from './codecs';
+import type { Database, Sql } from './database';
+import { hideReads } from './direct';
+import { lockAnySaga } from './erasure';
+
+/** Every column that `hide` and `hideIn` write to. `id` names the saga. */
+const TABLES = [
+  { table: 'sagas', id: 'id', texts: ['input', 'fixed_input', 'output'], objects: ['failure', 'attention'] },
+  { table: 'steps', texts: ['input', 'fixed_input', 'output', 'fixed_output'], objects: ['progress', 'attention'] },
+  { table: 'attempts', objects: ['failure'] },
+  { table: 'messages', texts: ['payload'] },
+  { table: 'waits', texts: ['details'] },
+  { table: 'actions', texts: ['actor', 'why'] },
+];
+
+const PAGE = 500;
+const AT_ONCE = 4;
+
+/** Gives the count of sagas done so far, after each page. It can run beside workers, and be run again. */
+export async function* rewriteValues(db: Database): AsyncGenerator<number> {
+  const limit = pLimit(AT_ONCE);
+  for (let count = 0, after = ''; ;) {
+    const page = await db.rows<{ id: string }>('SELECT id FROM :schema.sagas WHERE id > $1 ORDER BY id LIMIT $2', [
+      after,
+      PAGE,
+    ]);
+    const last = page.at(-1);
+    if (!last) return renewSample(db);
+    await Promise.all(page.map(({ id }) => limit(() => db.transaction((sql) => rewrite(sql, id))))).finally(() =>
+      limit.clearQueue(),
+    );
+    after = last.id;
+    yield (count += page.length);
+  }
+}
+
+/** No version changes, because what the rows say stays the same. */
+async function rewrite(sql: Sql, sagaId: string): Promise<void> {
+  await lockAnySaga(sql, sagaId);
+  for (const { table, id = 'saga_id', texts = [], objects = [] } of TABLES) {
+    const columns = [...texts, ...objects];
+    // A row is known by its place, which cannot change while it is locked.
+    const rows = await sql.rows<Record<string, unknown>>(
+      `SELECT ctid::text AS place, ${columns.join()} FROM :schema.${table} WHERE ${id} = $1 FOR NO KEY UPDATE`,
+      [sagaId],
+    );
+    const assignments = columns.map((column, index) => `${column} = $${index + 2}`).join();
+    for (const row of rows) {
+      await sql.rows(`UPDATE :schema.${table} SET ${assignments} WHERE ctid = $1::tid`, [
+        row.place,
+        ...texts.map((column) => sql.hide(row[column] as string | null)),
+        ...objects.map((column) => sql.hideIn(row[column] as object | null)),
+      ]);
+    }
+  }
+  await rewriteReads(sql, sagaId);
+}
+
+async function rewriteReads(sql: Sql, sagaId: string): Promise<void> {
+  const lines = await sql.rows<{ name: string; reply: string }>(
+    `SELECT split_part(line, ' ', 1) AS name, substr(line, strpos(line, ' ') + 1) AS reply
+     FROM :schema.sagas, unnest(string_to_array(reads, chr(10))) line WHERE id = $1 AND line <> ''`,
+    [sagaId],
+  );
+  const reads = lines.map(({ name, reply }) => `${name} ${reply}\n`).join('');
+  if (reads) await sql.rows('UPDATE :schema.sagas SET reads = $2 WHERE id = $1', [sagaId, hideReads(sql, reads)]);
+}
