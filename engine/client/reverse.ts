@@ -5,6 +5,7 @@ import { InvalidInput, NotFound, Refused } from '../core/errors';
 import { checkName } from '../core/identity';
 import { stepLabel } from '../core/text';
 import { labelOf } from '../attention/remedies';
+import { putBehind, readLedger } from '../ledger/losses';
 import { readSaga, reverseSaga } from '../ledger/sagas';
 import { hasEffect, standingIn, supersededIn } from '../model/facts';
 import type { SagaRecord } from '../model/record';
@@ -37,7 +38,11 @@ export async function reverse(context: ClientContext, id: string, options: Rever
   const entry = { ...options, action: 'reverse', target: call ? stepLabel(call.name, call.id) : '' };
   const acted = await act(context, id, entry, async (sql, found) => {
     const keys = toReverse(found, options).map(({ key }) => key);
-    return reverseSaga(sql, id, keys);
+    if (!(await reverseSaga(sql, id, keys))) return false;
+    // Lost commits may have held an earlier reversal, which only a worker can learn from Temporal.
+    if (found.saga.checked > 0 && found.saga.createdAt <= ((await readLedger(sql)).loss?.to ?? 0))
+      await putBehind(sql, id);
+    return true;
   });
 
   for (let pauseMs = 50; ; pauseMs = Math.min(pauseMs * 1.5, LONGEST_PAUSE_MS)) {

@@ -1,11 +1,11 @@
 // What a reconciler does about lost commits, beyond catching up each saga that it visits.
 import { hasWorkflow } from '../core/identity';
-import { hasEnded } from '../core/outcome';
 import type { Database } from '../ledger/database';
 import { Behind } from '../ledger/failures';
 import { hasten, readLedger } from '../ledger/losses';
 import { readQueue, writeQueue } from '../ledger/queues';
 import { readSaga } from '../ledger/sagas';
+import { isUnfinished } from '../model/facts';
 import { catchUp } from '../runner/recovery/catch-up';
 import { type History, SKEW_MS } from './history';
 import type { Runner } from '../runner/runner';
@@ -18,9 +18,12 @@ export function catchingUp(runner: Runner, own?: { taskQueue: string; history: H
   const running = new Map<string, Promise<void>>();
   const attempt = async (id: string): Promise<void> => {
     const saga = await readSaga(runner.db, id);
-    const needsWitness = saga.behind && hasWorkflow(saga) && !hasEnded(saga.status);
-    if (needsWitness && saga.queue !== own?.taskQueue) throw new Behind(id);
-    await catchUp(runner, needsWitness ? own?.history.witnesses : undefined, id);
+    const needsWitness = saga.behind && hasWorkflow(saga) && isUnfinished(saga);
+    const canAsk = saga.queue === own?.taskQueue;
+    if (needsWitness && !canAsk) throw new Behind(id);
+    // A completed saga may have been reversed in the lost commits.
+    const asks = needsWitness || (canAsk && saga.status === 'completed');
+    await catchUp(runner, asks ? own?.history.witnesses : undefined, id);
   };
   return (id) => {
     const work = running.get(id) ?? attempt(id).finally(() => running.delete(id));

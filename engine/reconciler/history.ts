@@ -35,7 +35,9 @@ export class History {
     const ours = [...runs.values()].filter((run) => isOurs(run, ledgerId, saga.queue));
     const logs: (Exchange[] | undefined)[] = [];
     for (const run of ours.sort((a, b) => a.startedAt - b.startedAt)) logs.push(await this.testimony(run, saga.queue));
-    const blind = logs.includes(undefined) || ((saga.started || saga.direct) && logs.length === 0);
+    // All that a completed saga can have lost is a reversal, and that would have left a run.
+    const hasRun = (saga.started || saga.direct) && saga.status !== 'completed';
+    const blind = logs.includes(undefined) || (hasRun && logs.length === 0);
     return { exchanges: logs.flatMap((log) => log ?? []), blind };
   };
 

@@ -1,6 +1,6 @@
 // The ledger loses the commits that held an attempt's ending, an undo, a replacer, a reversal or a lock.
 import { captureLogs } from '../saga/support/rig';
-import { refuse } from '../support/receiver';
+import { held, refuse } from '../support/receiver';
 import { unique } from '../support/unique';
 import { promotedReplica } from './support/losses';
 import { eventually } from './support/rig';
@@ -53,13 +53,26 @@ aroundOneLoss(
     ]),
 
     async 'a reversal is not repeated'({ rig, mark, lose }) {
-      const saga = await rig.order(['reserve', 'ship']);
+      const saga = await rig.order(['reserve', 'loan']);
       await saga.handle().result();
       await mark();
       await saga.handle().reverse({ wait: '1m' });
       await lose();
       await eventually(() => saga.handle().reverse());
-      expect(await endingOf(saga)).toEqual(['completed', 'reserve ship ship.undo reserve.undo']);
+      expect(await endingOf(saga)).toEqual(['completed', 'reserve loan loan.undo reserve.undo']);
+    },
+
+    async 'a reversal that was under way is finished'({ rig, mark, lose }) {
+      const undoing = held();
+      const saga = await rig.order(['reserve', 'ship', 'loan'], { 'ship.undo': undoing });
+      await saga.handle().result();
+      await mark();
+      await saga.handle().reverse({ wait: 0 });
+      await undoing.reached;
+      await lose();
+      undoing.release();
+      await eventually(() => saga.effects().includes('reserve.undo'));
+      expect(await endingOf(saga)).toEqual(['completed', 'reserve ship loan loan.undo ship.undo reserve.undo']);
     },
 
     async 'a saga that was lost whole takes its lock again'({ rig, mark, lose }) {

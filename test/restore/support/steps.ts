@@ -24,6 +24,8 @@ export function stepsOn(world) {
     reserve: step('reserve'),
     charge: step('charge', { kind: 'keyed' }),
     ship: step('ship'),
+    /** Nor can anything make a second undo of this one harmless. */
+    loan: step('loan', {}, { lookup: false }),
     capture: { ...step('capture'), replaces: 'reserve' },
     /** Nothing can tell whether it was undone. */
     deposit: step('deposit', { kind: 'keyed' }, { kind: 'keyed', lookup: false }),
