@@ -3,6 +3,7 @@ import { setImmediate } from 'node:timers/promises';
 import type { Decided } from '../client/result';
 import { run } from '../client/run';
 import type { Saga } from '../core/definitions';
+import { undoActivity } from '../core/protocol';
 import { Database } from '../ledger/database';
 import { Sync } from '../reconciler/sync';
 import { compileAll, type CompiledStep } from '../runner/compile';
@@ -10,16 +11,19 @@ import { Runner, type StepCall } from '../runner/runner';
 import type { Verdict } from '../runner/verdict';
 import { Connections, type Statement } from './connections';
 import type { Rig } from './rig';
-import type { Trial, TrialCall } from './trial';
+import type { Send, Trial, TrialCall } from './trial';
 
 /** A place where a caller can be stopped. */
 export interface Point {
   /** Such as `before chargeCard` or `after commit 2`. */
   label: string;
   side: 'before' | 'after';
-  /** The call that is sent there. A commit has none. */
+  /** The call that is sent or undone there. A commit has none. */
   call?: TrialCall | undefined;
 }
+
+const labelOf = ({ call: { label, name }, isUndo }: Send): string =>
+  isUndo ? label.replace(name, undoActivity) : label;
 
 /** Sees each call before the engine does, as `intercept` does in the worker. */
 class TrialRunner extends Runner {
@@ -32,7 +36,7 @@ class TrialRunner extends Runner {
   }
 
   override async run(call: StepCall): Promise<Verdict> {
-    const { effects } = this.trial.call(call.name, call.callId);
+    const { effects } = this.trial.call(call.name, call);
     // Only the worker measures. This answer hands the saga over.
     return !effects && this.trial.plan.count ? { is: 'fenced' } : super.run(call);
   }
@@ -70,7 +74,7 @@ export class Caller {
     this.stalled = new Promise((resolve) => (this.onStall = resolve));
     this.connections = new Connections(rig.databaseUrl, (statement, send) => this.onStatement(statement, send));
     const db = new Database({ pool: this.connections.pool, schema: rig.db.schema, ledgerId: rig.ledgerId });
-    const steps = compileAll(rig.copies((call, send) => this.between(call.label, send, call)));
+    const steps = compileAll(rig.copies((what, send) => this.between(labelOf(what), send, what.call)));
     // What `connect` makes, but for the runner.
     const context = {
       db,

@@ -1,15 +1,16 @@
 // Which cells a sweep has, and how each is run and judged.
-import { undoActivity } from '../core/protocol';
 import type { CompiledStep } from '../runner/compile';
 import type { Point } from './caller';
 import { CALLER_FAULTS, type CallerFault, type Declared, type Fault, FAULTS, provokeUndo, strikeOf } from './faults';
 import { type Injected, judge } from './judge';
+import { type Explored, following } from './paths';
 import { type Adds, implausible } from './plausible';
-import { type Counted, recognising, type Reference, type RunCounted } from './reference';
+import type { Counted, Reference, RunCounted } from './reference';
 import type { Cell } from './report';
-import type { TrialCall } from './trial';
+import type { Path, Row } from './rows';
+import type { Plan, TrialCall } from './trial';
 
-interface Sweep {
+interface Sweep extends Explored {
   steps: Map<string, CompiledStep>;
   run: RunCounted;
   reference: Reference;
@@ -25,45 +26,40 @@ export interface Planned {
   play(): Promise<Result>;
 }
 
-/** One row of the table: a call of the clean run, or its undo. */
-interface Row {
-  step: string;
-  name: string;
-  call: string;
-  code: Declared;
-  isUndo: boolean;
-}
+/** The faults after which the body goes on as if the call had been refused. */
+export const FAILING: (Fault | CallerFault)[] = ['refused', 'attempt-expired'];
 
-export function planCells(sweep: Sweep, isDirect: boolean, points: Point[]): Planned[] {
-  const rows = rowsOf(sweep);
+/** `points` has the caller's, for each path on which it is to be stopped. */
+export function planCells(sweep: Sweep, isDirect: boolean, points: Map<Path, Point[]>): Planned[] {
+  const { rows } = sweep;
+  const faults = FAULTS.filter((fault) => fault !== 'attempt-expired' || rows.some(({ isTimed }) => isTimed));
   const ofSteps = (how: { direct?: boolean }): Planned[] =>
     rows.flatMap((row) =>
-      FAULTS.map((fault) => ({
+      faults.map((fault) => ({
         place: { step: row.step, fault, ...how },
         name: row.name,
         play: () => strikeStep(sweep, row, fault, how),
       })),
     );
   if (!isDirect) return ofSteps({});
-  const ofCaller = around(rows, points).flatMap((point) =>
-    CALLER_FAULTS.map((fault) => ({
-      place: { step: point.label, fault, direct: true },
-      play: () => stopCaller(sweep, point, fault),
-    })),
+  const ofCaller = [...points].flatMap(([path, all]) =>
+    around(rows, pastRefusals(path, all)).flatMap((point) =>
+      CALLER_FAULTS.map((fault) => ({
+        place: { step: point.label + given(path), fault, direct: true },
+        play: () => stopCaller(sweep, path, point, fault),
+      })),
+    ),
   );
   return [...ofSteps({ direct: false }), ...ofSteps({ direct: true }), ...ofCaller];
 }
 
-/** Of a step that is called many times, the first call and the last. */
-function rowsOf({ reference: { calls }, steps }: Sweep): Row[] {
-  return [...calls].flatMap(([call, { name }]) => {
-    const same = [...calls].filter(([, other]) => other.name === name).map(([label]) => label);
-    if (call !== same[0] && call !== same.at(-1)) return [];
-    const { forward, undo } = steps.get(name) as CompiledStep;
-    const row = { step: call, name, call, code: forward, isUndo: false };
-    if (typeof undo === 'string') return [row];
-    return [row, { step: call.replace(name, undoActivity), name: undoActivity(name), call, code: undo, isUndo: true }];
-  });
+const given = ({ refused }: Path): string => (refused.length > 0 ? ` (${refused.join(', ')} refused)` : '');
+
+/** The points up to the last refusal are those of an earlier path. */
+function pastRefusals({ refused }: Path, points: Point[]): Point[] {
+  if (refused.length === 0) return points;
+  const at = points.findIndex(({ label }) => label === `after ${refused.at(-1)}`);
+  return at < 0 ? [] : points.slice(at + 1);
 }
 
 /** Leaves out the sends of calls that have no row, and the commits that lie between two of those. */
@@ -75,41 +71,65 @@ function around(rows: Row[], points: Point[]): Point[] {
   );
 }
 
+const down = ({ reference, paths }: Sweep, path: Path, id: string, next: Path[] = []): Plan['prepare'] =>
+  following(reference, [...next, path], id, { refused: path.refused, others: paths });
+
 async function strikeStep(sweep: Sweep, row: Row, fault: Fault, how: { direct?: boolean }): Promise<Result> {
-  const { code, isUndo } = row;
+  const { code, isUndo, path } = row;
   const strike = strikeOf(fault, code);
-  if (!strike) return { verdict: 'n/a' };
+  if (!strike || (fault === 'attempt-expired' && !row.isTimed)) return { verdict: 'n/a' };
+  const problem = fault === 'refused' && sweep.failed.get(row);
+  if (problem) return { verdict: 'FAILED', problem };
+  const fails = !isUndo && FAILING.includes(fault);
+  const next = sweep.paths.filter(({ refused }) => fails && String(refused) === String([...path.refused, row.call]));
 
   let target: TrialCall | undefined;
-  const played = await sweep.run((id) => {
-    const recognise = recognising(sweep.reference, id);
-    return (call) => {
-      recognise(call);
-      if (call.label !== row.call) return;
-      target = call;
-      call.forward.strike = isUndo ? provokeUndo : strike;
-      call.undo.strike = isUndo ? strike : undefined;
-    };
-  }, how);
+  const played = await sweep.run(
+    (id) => {
+      const recognise = down(sweep, path, id, next);
+      return (call) => {
+        recognise(call);
+        if (call.label !== row.call) return;
+        target = call;
+        (isUndo ? call.undo : call.forward).strike = strike;
+        if (row.needsCancel) call.forward.strike = provokeUndo;
+      };
+    },
+    { ...how, isReversed: path.isReversed },
+  );
   const injected = target?.[isUndo ? 'undo' : 'forward'].struck && [{ fault, code, call: target, isUndo }];
-  return resultOf(sweep, played, injected, target);
+  return resultOf(sweep, path, played, injected, target);
 }
 
-async function stopCaller(sweep: Sweep, point: Point, fault: CallerFault): Promise<Result> {
-  const stop = { point: point.label, fault };
-  const played = await sweep.run((id) => recognising(sweep.reference, id), { direct: true, stop });
-  const injected = played.lapsed?.map((call) => ({ fault, code: codeOf(sweep, call), call, isUndo: false }));
-  return resultOf(sweep, played, injected, point.call);
+async function stopCaller(sweep: Sweep, path: Path, point: Point, fault: CallerFault): Promise<Result> {
+  const played = await sweep.run((id) => down(sweep, path, id), { direct: true, stop: { point: point.label, fault } });
+  const injected = played.lapsed?.map(({ call, isUndo }) => ({
+    fault,
+    code: codeOf(sweep, call, isUndo),
+    call,
+    isUndo,
+  }));
+  return resultOf(sweep, path, played, injected, point.call);
 }
 
-const codeOf = ({ steps }: Sweep, { name }: TrialCall): Declared => (steps.get(name) as CompiledStep).forward;
+const codeOf = ({ steps }: Sweep, { name }: TrialCall, isUndo = false): Declared =>
+  (steps.get(name) as CompiledStep)[isUndo ? 'undo' : 'forward'] as Declared;
 
 /** With nothing `injected`, the fault did not strike. */
-function resultOf(sweep: Sweep, played: Counted, injected: Injected[] | undefined, target?: TrialCall): Result {
-  const judged = judge(played, played.found, sweep.steps, injected);
+function resultOf(
+  sweep: Sweep,
+  path: Path,
+  played: Counted,
+  injected: Injected[] | undefined,
+  target?: TrialCall,
+): Result {
+  const refusals = played.calls
+    .filter(({ label }) => path.refused.includes(label))
+    .map((call): Injected => ({ fault: 'refused', code: codeOf(sweep, call), call, isUndo: false }));
+  const judged = judge(played, played.found, sweep.steps, [...refusals, ...(injected ?? [])]);
   if (judged.verdict === 'FAILED') return judged;
   const wrong = implausible(played, sweep.adds);
   if (wrong) return { verdict: 'FAILED', problem: `${wrong}.` };
   const isUnseen = target?.effects?.size === 0 && codeOf(sweep, target).kind !== 'read';
-  return { verdict: isUnseen && injected ? 'uncounted' : judged.verdict, played };
+  return { verdict: !injected ? 'n/a' : isUnseen ? 'uncounted' : judged.verdict, played };
 }

@@ -7,7 +7,7 @@ export type Statement = 'commit' | 'hand-over' | 'other';
 /** Comes between a statement and the database. It may hold back the statement or its answer, or throw. */
 export type AroundStatement = (statement: Statement, send: () => Promise<unknown>) => Promise<unknown>;
 
-const WRITES = /\.(advance|write_step)\(|^UPDATE /;
+const WRITES = /\.(advance|claim_step|write_step|move_attempt|drop_calls|await_locks)\(|^UPDATE /;
 
 const isInTransaction = (client: PoolClient): boolean => client.getTransactionStatus() !== 'I';
 

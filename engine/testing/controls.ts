@@ -2,8 +2,13 @@ import { AsyncResource } from 'node:async_hooks';
 import { randomUUID } from 'node:crypto';
 import type { Client } from '@temporalio/client';
 import type { Sagas } from '../client/connect';
-import { Refused } from '../core/errors';
+import { isWithin } from '../core/attempts';
+import { InvalidInput, Refused } from '../core/errors';
 import { restore } from '../core/json';
+import { failure } from '../core/outcome';
+import { moveAttempt } from '../ledger/attempts';
+import { readRecord } from '../ledger/records';
+import { readSaga } from '../ledger/sagas';
 import { readStep, writeStep } from '../ledger/steps';
 import type { Runner } from '../runner/runner';
 import type { Surroundings } from './copies';
@@ -29,7 +34,7 @@ export function controlsOf(
   async function rival(): Promise<unknown> {
     if (isUndo) return runner.undo(call.key);
     const view = await readStep(db, key);
-    return view && runner.run({ sagaId, name, callId, input: restore(view.row.input) });
+    return view && runner.run({ sagaId, name, callId, attempt: call.attempt, input: restore(view.row.input) });
   }
 
   async function orphanLease(): Promise<void> {
@@ -48,9 +53,20 @@ export function controlsOf(
     );
   }
 
+  async function expireAttempt(): Promise<void> {
+    const { attempts } = await readRecord(db, sagaId);
+    // Those around it were opened in turn, so the last is the nearest.
+    const { path } =
+      attempts.filter(({ path, expiresAt }) => expiresAt && isWithin(call.attempt ?? '', path)).at(-1) ?? {};
+    if (!path) throw new InvalidInput(`${call.label} is in no attempt that has a timeout. Choose another fault.`);
+    const timedOut = failure('timed_out', 'Injected: the attempt did not finish in time.');
+    await moveAttempt(db, sagaId, { path, timeoutMs: null, ends: true, failure: timedOut });
+  }
+
   async function cancel(): Promise<unknown> {
-    // The ledger is fenced already. What is left to cancel is the workflow that is rolling back.
-    if (isUndo) return temporal.workflow.getHandle(sagaId).cancel();
+    // In a rollback or a reversal, all that is left to cancel is the workflow.
+    if (isUndo && (await readSaga(db, sagaId)).status !== 'running')
+      return temporal.workflow.getHandle(sagaId).cancel();
     return (await sagas.find(sagaId)).cancel({ by: 'stepkey/testing' }).catch((error: unknown) => {
       // After an irreversible step, a refusal is the right answer.
       if (!(error instanceof Refused)) throw error;
@@ -61,6 +77,7 @@ export function controlsOf(
     rival: () => trial.guard(elsewhere.runInAsyncScope(rival)),
     orphanLease: () => trial.guard(orphanLease()),
     expireKey: () => trial.guard(expireKey()),
+    expireAttempt: () => trial.guard(elsewhere.runInAsyncScope(expireAttempt)),
     cancel: () => trial.guard(cancel()),
   };
 }

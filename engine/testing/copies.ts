@@ -5,7 +5,7 @@ import { Pending, Rejected, TryLater } from '../core/answers';
 import type { CompiledStep } from '../runner/compile';
 import type { StepContext } from '../runner/define';
 import type { Attempt, Declared } from './faults';
-import type { TrialCall, Leg } from './trial';
+import type { Leg, Send, Trial, TrialCall } from './trial';
 
 const FIRST_PAUSE_MS = 500;
 /** Longer than the first pause, so that a late request meets the engine's next move. */
@@ -14,20 +14,23 @@ const TRANSIT_MS = 1000;
 type CodeContext = StepContext & { forwardKey?: string };
 
 /** Comes between the engine and an attempt, with whatever fault strikes that. */
-export type AroundSend = (call: TrialCall, attempt: () => Promise<unknown>) => Promise<unknown>;
+export type AroundSend = (send: Send, attempt: () => Promise<unknown>) => Promise<unknown>;
 
 export interface Surroundings {
   send: AroundSend;
   callOf(forwardKey: string): TrialCall;
   /** The parts of an attempt that act on the ledger or on Temporal. */
-  controls(call: TrialCall, key: string): Pick<Attempt, 'rival' | 'orphanLease' | 'expireKey' | 'cancel'>;
+  controls(
+    call: TrialCall,
+    key: string,
+  ): Pick<Attempt, 'rival' | 'orphanLease' | 'expireKey' | 'expireAttempt' | 'cancel'>;
   maxSettleMs: number;
 }
 
-export function copyOf({ name, input, output, forward, undo }: CompiledStep, around: Surroundings): object {
+export function copyOf({ name, input, output, forward, undo, replaces }: CompiledStep, around: Surroundings): object {
   const step = { name, input, output, ...copyCode(forward, around) };
   if (forward.kind === 'read') return step;
-  return { ...step, undo: typeof undo === 'string' ? undo : copyCode(undo, around) };
+  return { ...step, replaces, undo: typeof undo === 'string' ? undo : copyCode(undo, around) };
 }
 
 /** Timeouts stay as declared, so a slow receiver or a busy machine is no fault. */
@@ -45,14 +48,16 @@ function copyCode(code: Declared, around: Surroundings): object {
     const send = (signal = context.signal): Promise<unknown> => {
       // To a receiver that has forgotten a key, the request is as good as one under a new key.
       const key = leg.keyExpired ? randomUUID() : context.key;
-      return call.trial.track(witness(leg, () => code.run(argument, { ...context, key, signal })));
+      return call.trial.trackUnmeasured(
+        witness(call.trial, leg, () => code.run(argument, { ...context, key, signal })),
+      );
     };
     if (!leg.strike || leg.struck) return send();
 
     leg.struck = true;
     const sendLate = (): void => {
       const late = sleep(TRANSIT_MS).then(() => send(AbortSignal.timeout(code.timeoutMs)));
-      leg.inTransit = call.trial.track(Promise.allSettled([late]).then(() => (leg.inTransit = undefined)));
+      leg.inTransit = call.trial.trackUnmeasured(Promise.allSettled([late]).then(() => (leg.inTransit = undefined)));
     };
     return leg.strike({ code, send, sendLate, ...around.controls(call, context.key) });
   }
@@ -70,7 +75,8 @@ function copyCode(code: Declared, around: Surroundings): object {
 
   return {
     kind,
-    run: (argument: unknown, context: CodeContext) => around.send(find(context)[0], () => attempt(argument, context)),
+    run: (argument: unknown, context: CodeContext) =>
+      around.send({ call: find(context)[0], isUndo: !!context.forwardKey }, () => attempt(argument, context)),
     timeout: code.timeoutMs,
     retry: {
       maximumAttempts: retry.maximumAttempts,
@@ -84,9 +90,12 @@ function copyCode(code: Declared, around: Surroundings): object {
 }
 
 /** Notes what came of a real send, before any fault hides it. */
-async function witness(leg: Leg, send: () => unknown): Promise<unknown> {
+async function witness(trial: Trial, leg: Leg, send: () => unknown): Promise<unknown> {
+  leg.beganAt ??= trial.tick();
   try {
     const output = await send();
+    leg.answers += 1;
+    leg.answeredAt ??= trial.tick();
     leg.delivered = true;
     leg.sentAt = Date.now();
     return output;

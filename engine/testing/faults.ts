@@ -17,6 +17,8 @@ export interface Attempt {
   orphanLease(): Promise<void>;
   /** Ends the key window, for the engine and for the receiver. */
   expireKey(): Promise<void>;
+  /** Fails the nearest `attempt` around the call that has a timeout, as that timeout would. */
+  expireAttempt(): Promise<void>;
   cancel(): Promise<void>;
 }
 
@@ -37,10 +39,11 @@ async function loseReply(sending: Promise<unknown>): Promise<never> {
 /** Lets the step land in a saga that is then rolled back, even if it is the last step. */
 export const provokeUndo: Strike = (attempt) => sendAnd(attempt, attempt.cancel);
 
+export const refuse: Strike = () =>
+  Promise.reject(new Rejected('Injected: the receiver said no.', { code: 'injected' }));
+
 const faults = {
-  refused: {
-    strike: () => Promise.reject(new Rejected('Injected: the receiver said no.', { code: 'injected' })),
-  },
+  refused: { strike: refuse },
   // Not `TryLater`: the engine is left to find out that nothing was sent.
   'not-sent': {
     strike: () => Promise.reject(new Error('Injected: the connection broke.')),
@@ -80,6 +83,9 @@ const faults = {
   'key-expired': {
     fits: ({ kind }) => kind === 'keyed',
     strike: (attempt) => loseReply(sendAnd(attempt, attempt.expireKey)),
+  },
+  'attempt-expired': {
+    strike: (attempt) => sendAnd(attempt, attempt.expireAttempt),
   },
 } satisfies Record<string, Definition>;
 

@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Context } from '@temporalio/activity';
 import type { ActivityInterceptorsFactory } from '@temporalio/worker';
 import { type Later, STEP_FAILED, type StepReply, type StepRequest } from '../core/protocol';
 import { minus, type Tally } from './counts';
@@ -21,29 +20,30 @@ export const intercept =
         if (trial.over) return FENCED;
 
         const request = input.args[0] as StepRequest;
-        const call = request.do === 'run' ? trial.call(name, request.callId) : undefined;
+        const call = request.do === 'run' ? trial.call(name, request) : undefined;
         const count = call?.effects ? undefined : trial.plan.count;
         // An inline attempt can go on after its activity has ended, so it cannot be measured.
-        if (isLocal && (trial.plan.ordinary || count)) return NOT_INLINE;
-        return trial.track(call && count ? measure(call, count, context, () => next(input)) : next(input));
+        if (isLocal && (trial.plan.ordinary || count || trial.measuring)) return NOT_INLINE;
+        // Not even an undo in another branch may move the counts while a call is measured.
+        while (trial.measuring && trial.measuring.call !== call) {
+          if (trial.over) return FENCED;
+          context.heartbeat();
+          await sleep(20);
+        }
+        const attempt = () => next(input);
+        return call && count ? trial.track(measure(call, count, attempt)) : trial.trackUnmeasured(attempt());
       },
     },
   });
 
-/** Holds other such calls back from this one's first attempt to its last, so that the change in the counts is its own. */
-async function measure(
-  call: TrialCall,
-  count: () => Promise<Tally>,
-  context: Context,
-  attempt: () => Promise<unknown>,
-) {
+/** Holds all else back from this call's first attempt to its last, so that the change in the counts is its own. */
+async function measure(call: TrialCall, count: () => Promise<Tally>, attempt: () => Promise<unknown>) {
   const { trial } = call;
-  while (trial.measuring && trial.measuring.call !== call) {
-    if (trial.over) return FENCED;
-    context.heartbeat();
-    await sleep(20);
-  }
-  const { before } = (trial.measuring ??= { call, before: count() });
+  const whenAlone = async (): Promise<Tally> => {
+    while (trial.unmeasured.size > 0) await Promise.all(trial.unmeasured);
+    return count();
+  };
+  const { before } = (trial.measuring ??= { call, before: whenAlone() });
   const finish = async (): Promise<void> => {
     call.effects = minus(await count(), await before);
     trial.measuring = undefined;

@@ -5,8 +5,8 @@ import { printable, stepLabel } from '../core/text';
 import { belowZero, type Counts, expectedOfOne, mismatch, type Tally, toTally, written } from './counts';
 import type { TrialCall } from './trial';
 
-/** By step: what one call adds to the counts, or a function that gives it for a call's id. */
-export type Adds = Record<string, Counts | ((callId: string) => Counts)>;
+/** By step: what one call adds to the counts, or a function that gives it for a call's id and input. */
+export type Adds = Record<string, Counts | ((callId: string, input: never) => Counts)>;
 
 /** A run's calls, its change in the counts, and the counts after it. */
 interface Measured {
@@ -27,11 +27,13 @@ export function checkAdds(adds: Adds, steps: Map<string, unknown>): void {
 export const implausible = (run: Measured, adds: Adds): string =>
   run.calls.map((call) => miscounted(call, adds)).find(Boolean) || reversed(run) || belowZero(run.after, run.found);
 
-function miscounted({ name, id, effects, forward }: TrialCall, adds: Adds): string {
+function miscounted({ name, id, input, effects, forward }: TrialCall, adds: Adds): string {
   if (!effects || !forward.delivered) return '';
   const given = Object.hasOwn(adds, name) ? adds[name] : undefined;
   const declared =
-    given === undefined ? undefined : toTally(typeof given === 'function' ? given(id) : given, `adds.${name}`);
+    given === undefined
+      ? undefined
+      : toTally(typeof given === 'function' ? given(id, input as never) : given, `adds.${name}`);
   const wrong = mismatch(effects, expectedOfOne(effects, declared));
   if (!wrong) return '';
   return `One call of ${stepLabel(name, id)} made ${wrong}. If that is no duplicate, pass adds: { ${name}: ${written(effects)} }`;

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Description } from '../client/describe';
 import type { SagaHandle } from '../client/handle';
 import type { WaitDescription } from '../client/describe';
+import type { Reversal } from '../client/reverse';
 import { definitionOf } from '../client/start';
 import { admit, type Saga } from '../core/definitions';
 import { InvalidInput, StepkeyError } from '../core/errors';
@@ -11,11 +12,15 @@ import { findSaga } from '../ledger/sagas';
 import { within } from '../runner/user-code';
 import { Caller, type Point } from './caller';
 import type { Rig } from './rig';
+import { skipSleep } from './skip-sleep';
 import { comeBackLate, takeOver } from './stop-caller';
-import { type TrialCall, type Plan, Trial } from './trial';
+import { type Plan, type Send, Trial, type TrialCall } from './trial';
 
 const POLL_MS = 150;
 const CLOSE_MS = 30_000;
+
+/** One call, or with `true`, every call. */
+type Reversible = true | Pick<Reversal, 'step' | 'id'>;
 
 export interface PlayOptions<Input = unknown> {
   scope?: string | undefined;
@@ -25,6 +30,8 @@ export interface PlayOptions<Input = unknown> {
   ordinary?: boolean | undefined;
   /** Begins the saga in a caller, as `sagas.run` does, and not with `start`. The saga must be `direct`. */
   direct?: boolean | undefined;
+  /** What to reverse once the saga has completed. */
+  reverse?: Reversible | ((input: Input) => Reversible) | undefined;
 }
 
 export interface Played {
@@ -33,8 +40,11 @@ export interface Played {
   calls: TrialCall[];
   /** The points that its caller came to. */
   points: Point[];
-  /** If its caller was stopped, the calls that this left without an answer. */
-  lapsed: TrialCall[] | undefined;
+  /** If its caller was stopped, the sends that this left without an answer. */
+  lapsed: Send[] | undefined;
+  isReversed: boolean;
+  /** Each with its scope. */
+  locks: string[];
 }
 
 /** Runs a saga until it ends or needs attention. When this returns, nothing of it is still on its way to a receiver. */
@@ -43,7 +53,7 @@ export async function play(rig: Rig, saga: Saga, input: unknown, options: PlayOp
   const definition = definitionOf(saga);
   if (options.direct && !definition.direct)
     throw new InvalidInput(`${definition.name} cannot run in its caller. Give its definition direct: true.`);
-  const { identity } = admit(definition, input, scope);
+  const { identity, locks = [] } = admit(definition, input, scope);
   const id = sagaId(identity);
   if (rig.trials.has(id)) throw new InvalidInput(`${id} has run on this testbed already. Give each run its own key.`);
   const trial = new Trial(id, rig.ledgerId, options);
@@ -105,15 +115,28 @@ export async function play(rig: Rig, saga: Saga, input: unknown, options: PlayOp
     }
   }
 
+  async function reverse(what: Reversible): Promise<Description> {
+    const ask = () => run.reverse({ ...(what === true ? {} : what), by: 'stepkey/testing', wait: 1 });
+    if ((await ask()).repeated) throw new InvalidInput(`${id} has nothing there to reverse. Name a call that stands.`);
+    const now = await until(({ reversing, status }) => !reversing || status === 'attention');
+    if (!(await ask()).repeated) throw new StepkeyError(`The same reversal of ${id} was taken up twice.`);
+    return now;
+  }
+
   let ending: Description | undefined;
   try {
     if (caller) await begin(caller);
     let answered = 0;
-    const first = await until(async ({ status, waits }) => {
-      for (const wait of waits.slice(answered)) if (wait.status === 'open') await answer(wait);
+    let first = await until(async (now) => {
+      const { status, waits } = now;
+      for (const wait of waits.slice(answered)) if (wait.status === 'open' && wait.kind !== 'sleep') await answer(wait);
       answered = waits.length;
+      await skipSleep(rig, trial, now);
       return status !== 'running' && status !== 'compensating';
     });
+    const what = typeof options.reverse === 'function' ? options.reverse(input) : options.reverse;
+    const isReversed = !!what && first.status === 'completed';
+    if (what && isReversed) first = await reverse(what);
     trial.over = true;
     if (caller) await inTime(comeBackLate(trial, caller), 'its caller');
     ending = await until(({ steps }, wasQuiet) => wasQuiet && steps.every((step) => step.status !== 'sending'));
@@ -126,14 +149,18 @@ export async function play(rig: Rig, saga: Saga, input: unknown, options: PlayOp
       calls: [...trial.calls.values()],
       points: caller?.points ?? [],
       lapsed: caller?.stopped && trial.lapsed,
+      isReversed,
+      locks: locks.map((name) => JSON.stringify([identity.scope, name])),
     };
   } finally {
     trial.over = true;
     await within(Promise.allSettled([caller?.close()]), CLOSE_MS);
     // No workflow is left open on a task queue that is about to lose its worker. How it closes says nothing more.
     const workflow = rig.temporal.workflow.getHandle(id);
-    const closing = ending?.endedAt ? workflow.result() : workflow.terminate('The test is over.');
+    const closing = ending?.endedAt && !ending.reversing ? workflow.result() : workflow.terminate('The test is over.');
     await within(Promise.allSettled([closing]), CLOSE_MS);
+    // A saga in attention keeps its locks, and no person will come to this one.
+    if (locks.length > 0) await rig.db.rows('SELECT :schema.release_locks($1)', [id]);
   }
 }
 

@@ -2,9 +2,11 @@ import { InvalidInput } from '../core/errors';
 import { stepLabel } from '../core/text';
 import type { Point } from './caller';
 import { minus, mismatch, type Tally } from './counts';
+import { following } from './paths';
 import type { Played } from './play';
 import { type Adds, implausible } from './plausible';
 import { SweepFailed } from './report';
+import { type Path, pathOf } from './rows';
 import type { TrialCall, Plan } from './trial';
 
 /** A run of the swept saga under an id of its own, and the change that it made in the counts. */
@@ -20,17 +22,20 @@ export interface Counted extends Played {
 /** `prepare` is made for the run's id. */
 export type RunCounted = (
   prepare: (id: string) => Plan['prepare'],
-  how?: Pick<Plan, 'stop'> & { direct?: boolean },
+  how?: Pick<Plan, 'stop'> & { direct?: boolean; isReversed?: boolean | undefined },
 ) => Promise<Counted>;
 
 /** What the saga does when nothing goes wrong. */
 export interface Reference {
-  /** By label, in the order of their first attempts. */
-  calls: Map<string, TrialCall>;
+  clean: Path;
   /** Its change in the counts. */
   found: Tally;
   /** Gives the calls of one run the labels that they have here. */
   labeller(id: string): (call: TrialCall) => string;
+  /** Learns which call ids stay the same, from two runs that went the same way. */
+  compareIds(first: Counted, second: Counted): void;
+  /** Every run takes some lock that the others take too. */
+  sharesLocks: boolean;
   /** One run's counts do not move with another's, so runs may overlap. */
   isSeparate: boolean;
   /** The counts that no call moved. */
@@ -58,8 +63,12 @@ export async function learn(run: RunCounted, adds: Adds): Promise<Reference> {
   }
 
   const plain = (id: string, call: TrialCall): string => stepLabel(call.name, call.id.replaceAll(id, '<id>'));
-  const inSecond = new Set(second.calls.map((call) => plain(second.id, call)));
-  const stable = new Set(first.calls.map((call) => plain(first.id, call)).filter((label) => inSecond.has(label)));
+  const stable = new Set<string>();
+  const compareIds = (one: Counted, other: Counted): void => {
+    const inOther = new Set(other.calls.map((call) => plain(other.id, call)));
+    for (const call of one.calls) if (inOther.has(plain(one.id, call))) stable.add(plain(one.id, call));
+  };
+  compareIds(first, second);
   // A call id that differs between runs, such as one from a receiver, is replaced by its number.
   const labeller = (id: string) => {
     const numbered = new Map<string, number>();
@@ -69,11 +78,12 @@ export async function learn(run: RunCounted, adds: Adds): Promise<Reference> {
       return stepLabel(call.name, `#${numbered.get(call.name)}`);
     };
   };
-  const label = labeller(first.id);
   return {
-    calls: new Map(first.calls.map((call) => [label(call), call])),
+    clean: pathOf(first, labeller(first.id), []),
     found: first.found,
     labeller,
+    compareIds,
+    sharesLocks: first.locks.some((lock) => second.locks.includes(lock)),
     isSeparate: minus(await first.recount(), first.found).size === 0,
     unmoved: [...first.after.keys()].filter(
       (name) => !first.found.has(name) && !first.calls.some(({ effects }) => effects?.has(name)),
@@ -81,18 +91,9 @@ export async function learn(run: RunCounted, adds: Adds): Promise<Reference> {
   };
 }
 
-/** Gives each call of a run the label and the effects that it has in the reference. */
-export function recognising({ labeller, calls }: Reference, id: string): Plan['prepare'] {
-  const labelOf = labeller(id);
-  return (call) => {
-    call.label = labelOf(call);
-    call.effects = calls.get(call.label)?.effects;
-  };
-}
-
 /** Runs the saga in a caller with no fault, to learn the points that the caller comes to. */
 export async function learnPoints(run: RunCounted, reference: Reference): Promise<Point[]> {
-  const clean = await run((id) => recognising(reference, id), { direct: true });
+  const clean = await run((id) => following(reference, [reference.clean], id), { direct: true });
   const wrong = mismatch(clean.found, reference.found) || (clean.ending.status !== 'completed' && whyNot(clean));
   if (!wrong) return clean.points;
   const text = `With no fault, a direct run did not do what a run through Temporal did (${wrong}).`;

@@ -4,7 +4,8 @@ import { InvalidInput, StepkeyError } from '../core/errors';
 import { type CallerFault, type Fault, isCallerFault } from './faults';
 
 const MEANINGS = {
-  once: 'completed, with every effect once',
+  once: 'completed, with every effect once or undone',
+  reversed: 'completed and then reversed, with the rest standing',
   none: 'rolled back, with nothing left that has an undo',
   attention: 'a person is told, as the step declares, and the counts are right',
   uncounted: "nothing went wrong that effects can see, but it does not count this step's effect",

@@ -25,12 +25,15 @@ export async function takeOver(rig: Rig, trial: Trial, caller: Caller, repeat: (
     let back: Promise<void> | undefined;
     trial.beforeWorkerStep = () => (back ??= trial.guard(comeBackEarly(rig, sagaId, caller)));
   } else {
-    const lapsed = await db.rows<{ key: string }>(
+    const lapsed = await db.rows<{ key: string; undoes: string | null }>(
       `UPDATE :schema.steps SET progress = jsonb_set(progress, '{send,leaseMs}', '0')
-       WHERE saga_id = $1 AND progress ? 'send' RETURNING key`,
+       WHERE saga_id = $1 AND progress ? 'send' RETURNING key, undoes`,
       [sagaId],
     );
-    trial.lapsed = lapsed.flatMap(({ key }) => trial.calls.get(key) ?? []);
+    trial.lapsed = lapsed.flatMap(({ key, undoes }) => {
+      const call = trial.calls.get(undoes ?? key);
+      return call ? { call, isUndo: !!undoes } : [];
+    });
   }
   const [saga] = await db.rows<{ isDue: boolean | null; hasEnded: boolean }>(
     `UPDATE :schema.sagas SET lease_until = lease_until - interval '1 minute', due_at = due_at - interval '1 minute'
@@ -46,9 +49,11 @@ export async function takeOver(rig: Rig, trial: Trial, caller: Caller, repeat: (
 
 /** The worker's steps wait meanwhile, so that nothing but the change of owner stands in the caller's way. */
 async function comeBackEarly({ db }: Rig, sagaId: string, caller: Caller): Promise<void> {
+  // An undo that has been decided on is anyone's to claim.
   const progress = async () => {
     const [row] = await db.rows<{ text: string }>(
-      `SELECT status || ' (steps claimed: ' || (SELECT count(*) FROM :schema.steps WHERE saga_id = $1) || ')' AS text
+      `SELECT status || ' (steps claimed: ' || (
+         SELECT count(*) FROM :schema.steps WHERE saga_id = $1 AND undoes IS NULL) || ')' AS text
        FROM :schema.sagas WHERE id = $1`,
       [sagaId],
     );

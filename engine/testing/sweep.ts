@@ -6,14 +6,16 @@ import { InvalidInput, Unavailable } from '../core/errors';
 import { parse } from '../core/schema';
 import { messageOf, printable } from '../core/text';
 import type { CompiledStep } from '../runner/compile';
-import { type Planned, planCells } from './cells';
+import { FAILING, type Planned, planCells } from './cells';
 import { type Counts, minus, mismatch, toCounts } from './counts';
 import { ALL_FAULTS, type CallerFault, type Fault } from './faults';
+import { explore, following } from './paths';
 import { type Adds, checkAdds } from './plausible';
 import { play, type PlayOptions } from './play';
 import { type Counted, learn, learnPoints, type Reference, type RunCounted } from './reference';
 import { type Cell, conclude, type SweepReport } from './report';
 import { type Rig, uniqueName } from './rig';
+import type { Row } from './rows';
 
 export interface SweepOptions<Input extends z.ZodType = z.ZodType> extends Omit<PlayOptions<z.input<Input>>, 'direct'> {
   saga: Saga<Input>;
@@ -39,6 +41,16 @@ const checked = z.object({
     .strictObject({ step: z.string(), fault: z.enum(ALL_FAULTS), direct: z.boolean() })
     .partial()
     .optional(),
+  reverse: z
+    .union(
+      [
+        z.literal(true),
+        z.function(),
+        z.strictObject({ step: z.string(), id: z.union([z.string(), z.number()]) }).partial(),
+      ],
+      'give true, { step, id }, or a function that gives one of those',
+    )
+    .optional(),
   concurrency: z.int().positive().default(12),
 });
 
@@ -49,10 +61,26 @@ export async function sweepOn(rig: Rig, options: SweepOptions): Promise<SweepRep
   const reference = await learn(run, adds);
   checkCoverage(reference, rig.steps, adds);
   const isDirect = !!options.saga.definition.direct;
-  const points = (only.direct ?? isDirect) ? await learnPoints(run, reference) : [];
-  const planned = choose(planCells({ steps: rig.steps, run, reference, adds }, isDirect, points), only);
+  const begins = only.direct ?? isDirect;
+  const points = new Map(begins ? [[reference.clean, await learnPoints(run, reference)]] : []);
 
-  const limit = pLimit(reference.isSeparate ? concurrency : 1);
+  // Runs that wait for each other's locks would use up their time, and a direct one would be handed over.
+  const limit = pLimit(reference.isSeparate && !reference.sharesLocks ? concurrency : 1);
+  const sweep = { steps: rig.steps, run, reference, adds };
+  const isPoint = !!points.get(reference.clean)?.some(({ label }) => label === only.step);
+  // Once the one row that is wanted has been found, only the path that its own fault leads to is needed.
+  const toRefuse = (last: Row[], all: Row[]): Row[] =>
+    isPoint || all.some(({ step }) => step === only.step)
+      ? last.filter(({ step }) => step === only.step && FAILING.includes(only.fault ?? 'refused'))
+      : last;
+  const explored = await explore({ ...sweep, limit, isReversed: !!options.reverse, wanted: only.step, toRefuse });
+  for (const path of new Set(explored.rows.map(({ path }) => path))) {
+    if (!begins || path.refused.length === 0) continue;
+    const prepare = (id: string) => following(reference, [path], id, { refused: path.refused, others: explored.paths });
+    points.set(path, (await run(prepare, { direct: true })).points);
+  }
+  const planned = choose(planCells({ ...sweep, ...explored }, isDirect, points), only);
+
   let outage: Unavailable | undefined;
   async function cell({ place, play }: Planned): Promise<Cell & { played?: Counted }> {
     try {
@@ -93,7 +121,7 @@ async function recounted(cell: Cell, { recount, found }: Counted): Promise<Cell>
 }
 
 /** A step that moves no count, beside a count that no step moves, means that the count is broken. */
-function checkCoverage({ calls, unmoved }: Reference, steps: Map<string, CompiledStep>, adds: Adds): void {
+function checkCoverage({ clean: { calls }, unmoved }: Reference, steps: Map<string, CompiledStep>, adds: Adds): void {
   const uncounted = [...calls.values()].find(
     ({ name, effects }) =>
       effects?.size === 0 && steps.get(name)?.forward.kind !== 'read' && !Object.hasOwn(adds, name),
@@ -116,7 +144,16 @@ function counted(rig: Rig, options: SweepOptions): RunCounted {
     const count = async () => toCounts(await options.effects(input, { pool: rig.pool, scope: scope ?? '' }));
     const before = await count();
     const recount = async () => minus(await count(), before);
-    const played = await play(rig, saga, input, { ...how, scope, onWait, ordinary, count, prepare: prepare(id) });
+    const reverse = how?.isReversed ? options.reverse : undefined;
+    const played = await play(rig, saga, input, {
+      ...how,
+      scope,
+      onWait,
+      ordinary,
+      reverse,
+      count,
+      prepare: prepare(id),
+    });
     const after = await count();
     return { ...played, id, found: minus(after, before), after, recount };
   };

@@ -28,7 +28,7 @@ export async function openTestbed(options: TestbedOptions): Promise<Testbed> {
   const rig = await openRig(options);
   return {
     run: (saga, input, faults = {}, options = {}) =>
-      runOn(rig, saga as Saga, input, faults, options) as Promise<Ran<never>>,
+      runOn(rig, saga as Saga, input, faults, options as PlayOptions) as Promise<Ran<never>>,
     sweep: (options) => sweepOn(rig, options as SweepOptions),
     pool: rig.pool,
     close: rig.close,

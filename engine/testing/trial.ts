@@ -1,5 +1,6 @@
 import { stepKey } from '../core/identity';
 import { stepLabel } from '../core/text';
+import type { StepCall } from '../runner/runner';
 import type { Tally } from './counts';
 import type { CallerFault, Strike } from './faults';
 
@@ -9,6 +10,11 @@ export interface Leg {
   struck?: true;
   /** The receiver took a request, whatever the engine was told. */
   delivered?: true;
+  /** How many real sends were answered. */
+  answers: number;
+  /** In the trial's ticks: when its first real send began, and when one was first answered. */
+  beganAt?: number;
+  answeredAt?: number;
   /** When the last request that may have had an effect ended. */
   sentAt?: number;
   inTransit?: Promise<unknown> | undefined;
@@ -20,6 +26,9 @@ export interface TrialCall {
   trial: Trial;
   name: string;
   id: string;
+  input: unknown;
+  /** The path of the attempt that it is in. */
+  attempt: string | undefined;
   key: string;
   /** What the table and the points call it. */
   label: string;
@@ -27,6 +36,12 @@ export interface TrialCall {
   undo: Leg;
   /** What it adds to the counts. */
   effects?: Tally | undefined;
+}
+
+/** A call's send, or its undo's. */
+export interface Send {
+  call: TrialCall;
+  isUndo: boolean;
 }
 
 export interface Plan {
@@ -48,10 +63,13 @@ export class Trial {
   over = false;
   /** What went wrong in the kit or a user's hook. The engine would take it for a fault, and retry. */
   broken: { error: unknown } | undefined;
-  /** The calls whose leases ran out while their caller was stopped. */
-  lapsed: TrialCall[] = [];
+  /** The sends whose leases ran out while their caller was stopped. */
+  lapsed: Send[] = [];
   /** Each step in the worker waits for this. */
   beforeWorkerStep: (() => Promise<void>) | undefined;
+  /** Work that would spoil a measurement begun now. */
+  readonly unmeasured = new Set<Promise<unknown>>();
+  private ticks = 0;
   private readonly busy = new Set<Promise<unknown>>();
 
   constructor(
@@ -60,11 +78,12 @@ export class Trial {
     readonly plan: Plan,
   ) {}
 
-  call(name: string, id: string): TrialCall {
+  call(name: string, { callId: id, input, attempt }: Partial<StepCall> & { callId: string }): TrialCall {
     const key = stepKey({ sagaId: this.sagaId, name, callId: id, undoes: null, generation: 0 }, this.ledgerId);
     const known = this.calls.get(key);
     if (known) return known;
-    const call = { trial: this, name, id, key, label: stepLabel(name, id), forward: {}, undo: {} };
+    const legs = { forward: { answers: 0 }, undo: { answers: 0 } };
+    const call = { trial: this, name, id, input, attempt, key, label: stepLabel(name, id), ...legs };
     this.calls.set(key, call);
     this.plan.prepare(call);
     return call;
@@ -76,6 +95,16 @@ export class Trial {
     this.busy.add(settled);
     return work;
   }
+
+  /** As `track`, for work that a measurement must wait out. */
+  trackUnmeasured<T>(work: Promise<T>): Promise<T> {
+    const settled: Promise<unknown> = Promise.allSettled([work]).then(() => this.unmeasured.delete(settled));
+    this.unmeasured.add(settled);
+    return this.track(work);
+  }
+
+  /** A number above all that it gave before. */
+  tick = (): number => ++this.ticks;
 
   /** For the kit's own work, whose failure spoils the trial. */
   async guard(work: Promise<unknown>): Promise<void> {

@@ -43,6 +43,7 @@ export async function startStripe({ keyWindowMs, searchLagMs = 60_000, processin
         listPayments: { method: 'get', path: '/v1/payment_intents', handle: payments.list },
         searchPayments: { method: 'get', path: '/v1/payment_intents/search', handle: payments.search },
         getPayment: { method: 'get', path: '/v1/payment_intents/:id', handle: payments.retrieve },
+        capturePayment: { method: 'post', path: '/v1/payment_intents/:id/capture', handle: payments.capture },
         cancelPayment: { method: 'post', path: '/v1/payment_intents/:id/cancel', handle: payments.cancel },
         refund: { method: 'post', path: '/v1/refunds', handle: refunds.create },
         listRefunds: { method: 'get', path: '/v1/refunds', handle: refunds.list },
@@ -54,6 +55,11 @@ export async function startStripe({ keyWindowMs, searchLagMs = 60_000, processin
   );
   return {
     ...simulator,
+    /** The payments whose money is held on a card, and neither captured nor canceled. */
+    authorizations: () =>
+      [...payments.all.values()]
+        .map(({ intent }) => ({ ...intent }))
+        .filter(({ status }) => status === 'requires_capture'),
     pruneKeys: () => keys.prune(),
     settlePayment: (id: string, outcome?: Outcome) => payments.settle(id, outcome),
     settleRefund: (id: string, outcome?: Outcome) => refunds.settle(id, outcome),
@@ -65,7 +71,7 @@ function chargeEffects(payments: Payments, refunds: Refunds): Effect<'charge'>[]
   return [...payments.all.values()]
     .filter(({ intent }) => intent.status === 'succeeded' || intent.status === 'processing')
     .map(({ intent, key }) => {
-      const live = refunds.total(intent.id, ['succeeded']) < intent.amount;
+      const live = refunds.total(intent.id, ['succeeded']) < (intent.amount_received || intent.amount);
       return { operation: 'charge', id: intent.id, key, live, data: intent };
     });
 }

@@ -11,6 +11,7 @@ const NewIntent = z
     currency: z.string().length(3).toLowerCase(),
     payment_method: z.string(),
     confirm: z.stringbool().default(false),
+    capture_method: z.enum(['automatic', 'automatic_async', 'manual']).default('automatic_async'),
     customer: z.string().nullable().default(null),
     description: z.string().nullable().default(null),
     metadata: Metadata,
@@ -28,6 +29,8 @@ const NewIntent = z
     'error_on_requires_action cannot be used with automatic payment methods',
   );
 
+const Capture = z.strictObject({ amount_to_capture: Amount.optional(), metadata: Metadata });
+
 const METADATA_QUERY = /^metadata\[(['"])(.+?)\1\]:(['"])([^'"]*)\3$/;
 const Search = z.strictObject({
   query: z.string().regex(METADATA_QUERY, "The simulator searches only by metadata['name']:'value'"),
@@ -35,12 +38,17 @@ const Search = z.strictObject({
   page: z.coerce.number().int().min(0).default(0),
 });
 
-type Intent = Pick<z.infer<typeof NewIntent>, 'amount' | 'currency' | 'customer' | 'description' | 'metadata'> & {
+type Intent = Pick<
+  z.infer<typeof NewIntent>,
+  'amount' | 'capture_method' | 'currency' | 'customer' | 'description' | 'metadata'
+> & {
   id: string;
   object: 'payment_intent';
   created: number;
-  status: `requires_${'confirmation' | 'action' | 'payment_method'}` | 'processing' | 'succeeded' | 'canceled';
+  status:
+    `requires_${'confirmation' | 'action' | 'payment_method' | 'capture'}` | 'processing' | 'succeeded' | 'canceled';
   payment_method: string | null;
+  amount_capturable: number;
   amount_received: number;
   latest_charge: string | null;
   last_payment_error: object | null;
@@ -60,7 +68,7 @@ export class Payments {
 
   create = ({ body, key }: Received): Reply => {
     const params = NewIntent.parse(body);
-    const { amount, currency, customer, description, metadata, payment_method } = params;
+    const { amount, capture_method, currency, customer, description, metadata, payment_method } = params;
     const method = PAYMENT_METHODS.get(payment_method);
     if (!method) return missing('payment method', 400);
 
@@ -69,7 +77,8 @@ export class Payments {
       object: 'payment_intent',
       created: nowInSeconds(),
       status: 'requires_confirmation',
-      ...{ amount, currency, customer, description, metadata, payment_method },
+      ...{ amount, capture_method, currency, customer, description, metadata, payment_method },
+      amount_capturable: 0,
       amount_received: 0,
       latest_charge: null,
       last_payment_error: null,
@@ -88,12 +97,20 @@ export class Payments {
   cancel = ({ params }: Received): Reply => {
     const intent = this.all.get(params.id)?.intent;
     if (!intent) return missing('payment intent');
-    if (!intent.status.startsWith('requires_')) {
-      const details = { code: 'payment_intent_unexpected_state', payment_intent: intent };
-      return failure(400, `A payment intent that is ${intent.status} cannot be canceled.`, details);
-    }
-    intent.status = 'canceled';
-    return ok(intent);
+    if (!intent.status.startsWith('requires_')) return unexpectedState(intent, 'canceled');
+    return ok(Object.assign(intent, { status: 'canceled', amount_capturable: 0 }));
+  };
+
+  /** There is one capture at most. What it leaves of the authorization is released. */
+  capture = ({ params, body }: Received): Reply => {
+    const intent = this.all.get(params.id)?.intent;
+    if (!intent) return missing('payment intent');
+    const { amount_to_capture: amount = intent.amount, metadata } = Capture.parse(body);
+    if (intent.status !== 'requires_capture') return unexpectedState(intent, 'captured');
+    if (amount > intent.amount_capturable)
+      return failure(400, 'That is more than was authorized.', { code: 'amount_too_large' });
+    Object.assign(intent.metadata, metadata);
+    return succeed(intent, amount);
   };
 
   list = ({ query }: Received): Reply => {
@@ -126,6 +143,8 @@ export class Payments {
     intent.latest_charge = newId('ch_');
     if (method.needsAuthentication) return decline(intent, 'authentication_required', 'authentication_required');
     if (method.decline) return decline(intent, 'card_declined', method.decline);
+    if (intent.capture_method === 'manual')
+      return ok(Object.assign(intent, { status: 'requires_capture', amount_capturable: intent.amount }));
     if (!method.processing) return succeed(intent);
 
     intent.status = 'processing';
@@ -137,9 +156,16 @@ export class Payments {
   }
 }
 
-function succeed(intent: Intent): Reply {
+const unexpectedState = (intent: Intent, done: string): Reply =>
+  failure(400, `A payment intent that is ${intent.status} cannot be ${done}.`, {
+    code: 'payment_intent_unexpected_state',
+    payment_intent: intent,
+  });
+
+function succeed(intent: Intent, amount = intent.amount): Reply {
   intent.status = 'succeeded';
-  intent.amount_received = intent.amount;
+  intent.amount_capturable = 0;
+  intent.amount_received = amount;
   return ok(intent);
 }
 

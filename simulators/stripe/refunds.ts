@@ -43,7 +43,7 @@ export class Refunds {
     const { intent, method } = payment;
     if (intent.status !== 'succeeded') return failure(400, 'The payment has no successful charge to refund.');
 
-    const left = intent.amount - this.total(intent.id, ['pending', 'succeeded']);
+    const left = intent.amount_received - this.total(intent.id, ['pending', 'succeeded']);
     if (left === 0) return failure(400, 'The charge has already been refunded.', { code: 'charge_already_refunded' });
     if (amount && amount > left) return failure(400, 'That is more than is left to refund.', { param: 'amount' });
 
