@@ -6,6 +6,7 @@ const typescript = require('typescript-eslint');
 const layers = {
   entry: [
     'cli',
+    'audit',
     'config',
     'testing',
     'agent',
@@ -21,7 +22,7 @@ const layers = {
     'saga',
     'core',
   ],
-  cli: ['config', 'dev', 'client', 'reconciler', 'temporal', 'runner', 'ledger', 'core'],
+  cli: ['config', 'dev', 'client', 'audit', 'reconciler', 'temporal', 'runner', 'ledger', 'core'],
   config: ['client', 'reconciler', 'core'],
   testing: [
     'dev',
@@ -40,7 +41,8 @@ const layers = {
   agent: ['client', 'local', 'workflow', 'runner', 'saga', 'core'],
   http: ['local', 'runner', 'ledger', 'core'],
   worker: ['reconciler', 'temporal', 'attention', 'runner', 'ledger', 'model', 'core'],
-  client: ['local', 'reconciler', 'temporal', 'attention', 'runner', 'ledger', 'model', 'core'],
+  client: ['audit', 'local', 'reconciler', 'temporal', 'attention', 'runner', 'ledger', 'model', 'core'],
+  audit: ['runner', 'ledger', 'model', 'core'],
   dev: ['core'],
   local: ['reconciler', 'runner', 'ledger', 'saga', 'model', 'core'],
   workflow: ['saga', 'core'],

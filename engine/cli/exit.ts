@@ -1,11 +1,20 @@
 import { InputMismatch, InvalidInput, NotFound, Refused, ResultExpired, Unavailable } from '../core/errors';
 
-export const EXIT = { failed: 1, invalid: 2, notFound: 3, refused: 4, unavailable: 5, compensated: 6 } as const;
+export const EXIT = {
+  failed: 1,
+  invalid: 2,
+  notFound: 3,
+  refused: 4,
+  unavailable: 5,
+  compensated: 6,
+  findings: 7,
+} as const;
 
 export const EXIT_HELP = `
 Exit codes:
   0 done, or done already   1 failed       2 invalid input   3 not found
-  4 refused                 5 server down  6 the saga was compensated`;
+  4 refused                 5 server down  6 the saga was compensated
+  7 the audit has findings`;
 
 export function exitCodeOf(error: unknown): number {
   if (error instanceof InvalidInput) return EXIT.invalid;

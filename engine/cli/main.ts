@@ -2,8 +2,10 @@
 import { Console } from 'node:console';
 import { Command, CommanderError } from 'commander';
 import { addActions } from './commands/actions';
+import { addAudit } from './commands/audit';
 import { addDev } from './commands/dev';
 import { addDoctor } from './commands/doctor';
+import { addExport } from './commands/export';
 import { addIdentity } from './commands/identity';
 import { addInit } from './commands/init';
 import { addList } from './commands/list';
@@ -45,6 +47,8 @@ const commands = [
   addShow,
   addActions,
   addSend,
+  addAudit,
+  addExport,
   addReconcile,
   addMigrate,
   addIdentity,

@@ -1,6 +1,9 @@
+import type { Readable } from 'node:stream';
 import { setImmediate } from 'node:timers/promises';
 import type { input, ZodType } from 'zod';
-import type { Saga } from '../core/definitions';
+import { audit, type AuditOptions, type AuditReport } from '../audit/audit';
+import { exportEffects, type ExportOptions } from '../audit/export';
+import type { Saga, StepSignature } from '../core/definitions';
 import type { Action, Seen } from '../core/remedy';
 import { InvalidInput } from '../core/errors';
 import { checkKey, identify, isStepKey, sagaId } from '../core/identity';
@@ -12,9 +15,9 @@ import { catchingUp } from '../reconciler/after-loss';
 import { type PassReport, Reconciler, type ReconcilerOptions } from '../reconciler/reconciler';
 import { defaultTaskQueue } from '../temporal/settings';
 import { Sync } from '../reconciler/sync';
-import { compileAll } from '../runner/compile';
+import { compile, compileAll } from '../runner/compile';
 import { Runner } from '../runner/runner';
-import { requireServices, type ServiceOptions } from '../runner/services';
+import { providersOf, requireServices, type ServiceOptions } from '../runner/services';
 import type { Acted, Author } from './act';
 import type { ClientContext } from './context';
 import { type Check, checkLedger, checkTemporal } from './doctor';
@@ -106,6 +109,19 @@ export interface Sagas {
     remedies: readonly One[],
     options?: PerformAllOptions<One>,
   ): Promise<Tally<One>>;
+  /**
+   * Compares what the step's `list` says of a period with the ledger. It changes nothing, and throws if a list does.
+   * Takes a step, or the name of one of this client's.
+   * @example
+   * const { matched, findings } = await sagas.audit(chargeCard, { from: '2027-01-30', to: '2027-01-31' });
+   */
+  audit(step: StepSignature | string, options: AuditOptions): Promise<AuditReport>;
+  /**
+   * The effects and undos that the ledger recorded in a period, as a stream of JSON Lines or CSV.
+   * @example
+   * await pipeline(sagas.export({ from: '2027-01-01', to: '2027-02-01', format: 'csv' }), createWriteStream('january.csv'));
+   */
+  export(options: ExportOptions): Readable;
   /** Says that the ledger was restored, for a restore that left no trace on the server. Answers with the notice's id. */
   declareRestore(restore: Restore): Promise<Acted>;
   /** One pass of the reconciler over this task queue. */
@@ -166,6 +182,13 @@ export async function connect(options: ConnectOptions = {}): Promise<Sagas> {
     perform: (remedy, given = {}) => perform(context, remedy, given),
     plan: (choice, filter) => plan(context, choice, filter),
     performAll: (remedies, given = {}) => performAll(context, remedies, given),
+    async audit(given, period) {
+      const step = typeof given === 'string' ? steps.get(given) : compile(given, providersOf(options.services));
+      if (!step)
+        throw new InvalidInput('This client has no step of that name. Pass the step, or give connect the steps.');
+      return audit(db, step, period);
+    },
+    export: (period) => exportEffects(db, period),
     declareRestore: (restore) => declareRestore(context, restore),
     async reconcile(pass = {}) {
       // Without them, every watched step would look as if a deploy had removed it.

@@ -1,6 +1,6 @@
 // The values that `describe` gives only when asked, since they are users' private data and can be large.
-import { FIXED_AND_LOST, unfix } from '../core/fixed';
-import { restore, type Stored } from '../core/json';
+import { asJson } from '../core/fixed';
+import { restore } from '../core/json';
 import type { Sql } from '../ledger/database';
 import { readInput, readSaga } from '../ledger/sagas';
 import { readSteps } from '../ledger/steps';
@@ -12,10 +12,6 @@ export interface DescribeOptions {
   /** Adds the `input` of the saga and of each step. */
   inputs?: boolean | undefined;
 }
-
-/** As the body was given it, where the ledger has that. */
-const asJson = (stored: Stored, fixed: Stored): unknown =>
-  fixed && fixed !== FIXED_AND_LOST ? unfix(fixed, stored).json : restore(stored);
 
 export async function withValues(
   sql: Sql,

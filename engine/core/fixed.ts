@@ -94,5 +94,9 @@ export const unfix = (fixed: string, stored: Stored): Snapshot =>
 /** Stands for a fixed value that was lost, and is known not to be what the schema makes today. */
 export const FIXED_AND_LOST = '?';
 
+/** As the body was given it, where the ledger has that. */
+export const asJson = (stored: Stored, fixed: Stored): unknown =>
+  fixed && fixed !== FIXED_AND_LOST ? unfix(fixed, stored).json : restore(stored);
+
 /** Short enough to go into a history, where it outlives the ledger's copy. Nothing, if the schema changed nothing. */
 export const printOf = (fixed: Stored): string | undefined => (fixed ? fingerprint(fixed).slice(0, 12) : undefined);

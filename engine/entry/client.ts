@@ -24,3 +24,6 @@ export type { Action, Remedy } from '../core/remedy';
 export type { Filter } from '../client/filter';
 export type { Performed, Tally } from '../client/perform';
 export type { Choice, Plan, Planned } from '../client/plan';
+export type { AuditOptions, AuditReport } from '../audit/audit';
+export type { ExportedEffect, ExportOptions } from '../audit/export';
+export type { Finding } from '../audit/judge';

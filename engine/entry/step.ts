@@ -9,3 +9,4 @@ export { defineStep, type Step, type StepContext, type UndoContext } from '../ru
 export { defineService, type Provider, type Service, type ServiceContext } from '../runner/services';
 export { InDoubt, InProgress } from '../local/errors';
 export { type Ledger, type OnceOptions, openLedger, type OpenLedgerOptions } from '../local/ledger';
+export type { ListContext, ListedEffect, ListedUndo, Period } from '../runner/listing';

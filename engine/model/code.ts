@@ -7,6 +7,9 @@ export interface Code<Kind = EffectKind> extends Required<Omit<Terms, 'kind' | '
   kind: Kind;
   run: UserCode;
   lookup: UserCode | undefined;
+  list?: UserCode | undefined;
+  /** How long an effect that has landed can take to show in `list`. */
+  listLagMs?: number;
   timeoutMs: number;
   retry: { maximumAttempts: number; initialMs: number; maximumMs: number };
 }

@@ -85,6 +85,8 @@ export interface Progress {
   endedAt?: number | undefined;
   /** It failed, and an effect turned up afterwards. */
   late?: true | undefined;
+  /** When that effect came to light. */
+  lateAt?: number | undefined;
   /** Why the effect's output could not be kept. */
   unusable?: string | undefined;
   /** Every effect seen under this key, once there is more than one. */

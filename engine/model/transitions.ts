@@ -116,7 +116,7 @@ export function landed(row: StepRow, landing: Landing, now: number, code?: Code,
   const found: StepRow = Object.assign({}, row, { output, fixedOutput, unusable, landedBy: token });
   if (row.owed && row.owed === fingerprint(unfix(landing.fixedOutput ?? '', landing.output).json))
     found.owed = undefined;
-  if (row.state === 'failed') return { ...found, late: true };
+  if (row.state === 'failed') return { ...found, late: true, lateAt: now };
   // An accepted request was answered, so unless there is other doubt nothing can straggle.
   const unansweredAt = row.accepted && !row.doubt ? undefined : row.unansweredAt;
   const ended = { state: 'landed', failure: undefined, unansweredAt } as const;

@@ -17,6 +17,7 @@ export interface CompiledStep {
   /** Only the workers of this queue may run it. */
   taskQueue?: string | undefined;
   services?: StepServices | undefined;
+  listPerScope?: boolean | undefined;
 }
 
 const MAX_TIMEOUT_MS = 12 * 3_600_000;
@@ -38,7 +39,7 @@ const limits = {
     .partial()
     .optional(),
 };
-const effect = { ...limits, attentionAfter: duration.optional() };
+const effect = { ...limits, attentionAfter: duration.optional(), list: userCode.optional() };
 const outside = { ...effect, lookup: userCode.optional(), settle: duration.optional(), watch: duration.optional() };
 
 const kinds = [
@@ -57,7 +58,7 @@ const forwardOptions = z.discriminatedUnion(
 type Options = Partial<Omit<z.output<(typeof kinds)[1]>, 'kind'>> & { run: UserCode };
 
 function toCode<Kind>(options: Options & { kind: Kind }, what: string, isUndo: boolean): Code<Kind> {
-  const { kind, run, lookup, settle, watch, retry } = options;
+  const { kind, run, lookup, list, settle, watch, retry } = options;
   const ms = (option: string, value: Duration): number => toMs(value, `${what}: ${option}`);
   const timeoutMs = ms('timeout', options.timeout ?? '30s');
   if (timeoutMs < 1 || timeoutMs > MAX_TIMEOUT_MS) throw new InvalidInput(`${what}: give a timeout of 1 ms to 12 h.`);
@@ -69,6 +70,8 @@ function toCode<Kind>(options: Options & { kind: Kind }, what: string, isUndo: b
     kind,
     run,
     lookup,
+    list,
+    listLagMs: ms('settle', settle ?? 0),
     timeoutMs,
     keyWindowMs: ms('keyWindow', options.keyWindow ?? 0),
     settleMs: ms('settle', settle ?? timeoutMs),
@@ -95,6 +98,7 @@ export function compile(definition: unknown, providers = new Map<string, Provide
     replaces,
     taskQueue,
     services,
+    listPerScope,
     ...options
   } = definition as Record<string, unknown>;
   const name = checkName(given, 'A step');
@@ -107,11 +111,15 @@ export function compile(definition: unknown, providers = new Map<string, Provide
     ...schemas,
     forward,
     services: used && new StepServices(name, used, providers),
+    listPerScope: parse(z.boolean().optional(), listPerScope, `The listPerScope of ${name}`),
     taskQueue: taskQueue === undefined ? undefined : checkKey(taskQueue, `The task queue of ${name}`),
     replaces: replaces === undefined ? undefined : checkName(replaces, `The step that ${name} replaces`),
   };
   if (step.replaces && (forward.kind === 'read' || step.replaces === name))
     throw new InvalidInput(`${what} cannot replace ${step.replaces}. Only an effect can, and only another step's.`);
+
+  if (!forward.list && (step.listPerScope || Object(undo).list))
+    throw new InvalidInput(`${what} has listPerScope or a list on its undo, but no list of its own. Add one.`);
 
   if (forward.kind === 'read') {
     if (undo !== undefined) throw new InvalidInput(`${what} is a read, which changes nothing. Remove its undo.`);

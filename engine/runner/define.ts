@@ -3,6 +3,7 @@ import type { StepSignature } from '../core/definitions';
 import type { Duration } from '../core/duration';
 import type { Tx } from '../ledger/database';
 import { compile } from './compile';
+import type { List, ListContext, ListedEffect, ListedUndo } from './listing';
 import type { Needs, WithServices } from './services';
 
 export interface StepContext {
@@ -66,7 +67,15 @@ type Effect<Argument, Context, Result> = Limits &
   ({ kind: 'transaction'; run: Run<Argument, Context & { tx: Tx }, Result> } | Outside<Argument, Context, Result>);
 
 type Undo<Input extends ZodType, Output extends ZodType, Lent> =
-  Effect<{ input: z.output<Input>; output: z.output<Output> }, UndoContext & Lent, unknown> | 'none' | 'irreversible';
+  | (Effect<{ input: z.output<Input>; output: z.output<Output> }, UndoContext & Lent, unknown> & {
+      /** For the audit: every undo that the receiver made in a period. */
+      list?: List<ListedUndo, ListContext & Lent>;
+    })
+  | 'none'
+  | 'irreversible';
+
+/** A list may leave out fields of the output. */
+type Listable<Output> = Output extends object ? Partial<Output> : Output;
 
 /** `Lent` is the part of each context that has the step's services. */
 type Behaviour<Input extends ZodType, Output extends ZodType, Lent> =
@@ -83,6 +92,10 @@ type Behaviour<Input extends ZodType, Output extends ZodType, Lent> =
        * rollback undoes it alone: a capture is refunded, and its authorization is not voided as well.
        */
       replaces?: string;
+      /** For the audit: every effect that the receiver made in a period, undone ones too, in any order. */
+      list?: List<ListedEffect<Listable<z.input<Output>>>, ListContext & Lent>;
+      /** Each scope has its own account at the receiver, so the lists are called once for each. */
+      listPerScope?: boolean;
     });
 
 interface Surroundings<Declared> {

@@ -1,0 +1,180 @@
+// An audit has three passes. It walks the ledger for the period's rows, reads the receiver's lists, and then judges
+// each key against its rows as they are by then. A claim commits before its send, so a listed key that is not in the
+// ledger afterwards was never there; and only a row that had landed before the lists began can be missing from them.
+import { type Duration, toMs } from '../core/duration';
+import { InvalidInput } from '../core/errors';
+import { isStepKey } from '../core/identity';
+import type { Sql } from '../ledger/database';
+import { readLedger } from '../ledger/losses';
+import { type PlacedRow, readFamilies, walk } from '../ledger/periods';
+import type { Code } from '../model/code';
+import { hasEffect } from '../model/facts';
+import type { CompiledStep } from '../runner/compile';
+import { requireServices } from '../runner/services';
+import { type Family, type Finding, judge, type Terms } from './judge';
+import { checkPeriod, isIn, type PeriodOptions, type Span } from './period';
+import { pull } from './pull';
+import { sight, type Sighting } from './sightings';
+import { Spool } from './spool';
+
+export interface AuditOptions extends PeriodOptions {
+  /** How far the receiver's time for an effect can be from the ledger's. Default: 5 minutes. */
+  skew?: Duration | undefined;
+  /** Gets each finding in place of `findings`, so that any number of them take no memory. It is awaited. */
+  onFinding?: ((finding: Finding) => unknown) | undefined;
+}
+
+export interface AuditReport {
+  /** The period's effects on which the ledger and the receiver agree. */
+  matched: number;
+  matchedUndos: number;
+  /** In flight, in doubt, or too recent to be listed. A later audit of this period judges them. */
+  unsettled: number;
+  /** Neither side can vouch for them: their keys may have been forgotten, or the lists cannot show their fate. */
+  unchecked: number;
+  /** Listed items that have no key, or are another step's. */
+  others: number;
+  /** The number of findings, counting those that went to `onFinding`. */
+  found: number;
+  findings: Finding[];
+}
+
+/** The key of a row of the period, and whether the receiver must list it by now. */
+type Entry = Sighting | { row: string; isDue: boolean };
+
+/** By scope, how much time each list must cover. */
+type Windows = Map<string, { forward: Span; undo: Span }>;
+
+const KEYS_A_BATCH = 500;
+
+export async function audit(sql: Sql, step: CompiledStep, options: AuditOptions): Promise<AuditReport> {
+  const { scopes, ...period } = checkPeriod(options);
+  const skewMs = toMs(options.skew ?? '5m', 'skew');
+  const { forward } = step;
+  if (forward.kind === 'read' || !forward.list)
+    throw new InvalidInput(
+      `Step ${step.name} has no list. Give it one, which yields the receiver's effects in a period.`,
+    );
+  requireServices([step]);
+  const undo = typeof step.undo === 'string' ? undefined : step.undo;
+
+  const { now, forgottenUntil } = await readLedger(sql);
+  const forgottenBefore = forgottenUntil === null ? undefined : forgottenUntil + skewMs;
+  const perScope = !!step.listPerScope;
+  const terms: Terms = {
+    step: step.name,
+    forward,
+    undo,
+    perScope,
+    scopes,
+    period,
+    skewMs,
+    began: now,
+    forgottenBefore,
+  };
+  const report: AuditReport = {
+    matched: 0,
+    matchedUndos: 0,
+    unsettled: 0,
+    unchecked: 0,
+    others: 0,
+    found: 0,
+    findings: [],
+  };
+  const { onFinding = (finding) => report.findings.push(finding) } = options;
+  const spool = new Spool<Entry>();
+
+  async function list(code: Code | undefined, isUndo: boolean, scope: string, window: Span): Promise<void> {
+    if (!code?.list) return;
+    const what = `the list of ${isUndo ? 'the undo of ' : ''}${step.name}${scope && ` for scope ${JSON.stringify(scope)}`}`;
+    for (const slice of slices(window, [period.from, period.to, forgottenBefore])) {
+      const lent = step.services && { services: await step.services.get(scope, code.timeoutMs) };
+      for await (const items of pull(code, slice, { ...lent, scope }, what)) {
+        const { sightings, others } = await sight(sql, items, { step, isUndo, scope, slice, period });
+        report.others += others;
+        await spool.add(sightings);
+      }
+    }
+  }
+
+  try {
+    for (const [scope, window] of await spoolLedger(sql, terms, spool)) {
+      await list(forward, false, scope, window.forward);
+      await list(undo, true, scope, window.undo);
+    }
+    for await (const groups of spool.groups(KEYS_A_BATCH)) {
+      for (const family of await familiesOf(sql, groups)) {
+        for (const result of judge(family, terms)) {
+          report[typeof result === 'string' ? result : 'found']++;
+          if (typeof result !== 'string') await onFinding(result);
+        }
+      }
+    }
+    return report;
+  } finally {
+    await spool.close();
+  }
+}
+
+/** Notes the period's rows, and widens the lists to all the time in which the receiver may have made their effects. */
+async function spoolLedger(sql: Sql, terms: Terms, spool: Spool<Entry>): Promise<Windows> {
+  const { period, skewMs, perScope, scopes } = terms;
+  const windows: Windows = new Map();
+  const windowOf = (scope: string) => {
+    const around = (): Span => ({ from: period.from - skewMs, to: period.to + skewMs });
+    const found = windows.get(scope) ?? { forward: around(), undo: around() };
+    windows.set(scope, found);
+    return found;
+  };
+  const widen = (span: Span, from: number, to: number): void => {
+    span.from = Math.min(span.from, from - skewMs);
+    span.to = Math.max(span.to, to + 1 + skewMs);
+  };
+  for (const scope of perScope ? (scopes ?? []) : ['']) windowOf(scope);
+
+  // A row from just before the period widens the lists too, so that a second effect of it is seen beside its first.
+  const query = { from: period.from - skewMs, to: period.to, steps: [terms.step], scopes };
+  for await (const page of walk(sql, query, perScope && !scopes ? windowOf : undefined)) {
+    const entries: [string, Entry][] = [];
+    for (const row of page.filter(({ inherited }) => !inherited)) {
+      const code = row.undoes && terms.undo?.list ? terms.undo : terms.forward;
+      const lagMs = Math.max(code.listLagMs ?? 0, (row.undoes && terms.undo?.listLagMs) || 0);
+      if (row.hasEffect) {
+        const { forward, undo } = windowOf(perScope ? row.scope : '');
+        const forwardEarliest = row.forwardEarliest ?? row.earliest;
+        // An undo with no list is judged by its effect's item. One with no output may have found a person's undo.
+        if (code === terms.forward) widen(forward, forwardEarliest, row.latest);
+        else widen(undo, row.hasOutput ? row.earliest : forwardEarliest, row.latest);
+      }
+      if (!isIn(row.recordedAt, period) || !(row.hasEffect || row.isOpen)) continue;
+      const isDue = row.hasEffect && (lagMs === 0 || row.recordedAt + lagMs <= terms.began);
+      entries.push([row.undoes ?? row.key, { row: row.key, isDue }]);
+    }
+    await spool.add(entries);
+  }
+  return windows;
+}
+
+/** The window, cut at these times. That places an item on one side of each even if the list gives it no time. */
+function slices({ from, to }: Span, cuts: (number | undefined)[]): Span[] {
+  const inner = cuts.filter((cut): cut is number => cut !== undefined && cut > from && cut < to);
+  const starts = [from, ...new Set(inner)].sort((a, b) => a - b);
+  return starts.map((start, index) => ({ from: start, to: starts[index + 1] ?? to }));
+}
+
+async function familiesOf(sql: Sql, groups: Map<string, Entry[]>): Promise<Family[]> {
+  const families = new Map<string | null | undefined, Family>();
+  for (const [key, entries] of groups) {
+    const due = entries.flatMap((entry) => ('row' in entry && entry.isDue ? entry.row : []));
+    const sightings = entries.filter((entry) => 'identity' in entry);
+    families.set(key, { key, row: undefined, undos: [], isReplaced: false, due, sightings });
+  }
+  const mayHaveEffect = (row: PlacedRow): boolean => hasEffect(row) || row.state === 'open';
+  for (const row of await readFamilies(sql, [...groups.keys()].filter(isStepKey))) {
+    const [own, replaced] = [families.get(row.key), families.get(row.terms.replaces)];
+    if (own) own.row = row;
+    if (replaced && mayHaveEffect(row)) replaced.isReplaced = true;
+    families.get(row.undoes)?.undos.push(row);
+  }
+  return [...families.values()];
+}

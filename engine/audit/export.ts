@@ -1,0 +1,114 @@
+import { Readable } from 'node:stream';
+import { InvalidInput } from '../core/errors';
+import { asJson } from '../core/fixed';
+import { checkName } from '../core/identity';
+import { restore } from '../core/json';
+import type { Sql } from '../ledger/database';
+import {
+  type PlacedRow,
+  readFamilies,
+  readValues,
+  type ValuedRow,
+  walk,
+  type WalkedRow,
+  type WalkQuery,
+} from '../ledger/periods';
+import { supersededIn, undoneIn } from '../model/facts';
+import { FORMATS } from './formats';
+import { checkPeriod, type PeriodOptions } from './period';
+
+export interface ExportOptions extends PeriodOptions {
+  /** Default: `jsonl`. */
+  format?: keyof typeof FORMATS | undefined;
+  /** Only the steps with these names. */
+  steps?: string[] | undefined;
+  /** If false, inputs and outputs are left out. */
+  values?: boolean | undefined;
+}
+
+/** One line of an export. */
+export interface ExportedEffect {
+  /** When the ledger recorded it. */
+  at: string;
+  type: 'effect' | 'undo';
+  step: string;
+  /** What has become of an effect by the time of the export. Null for an undo. */
+  status: 'standing' | 'undone' | 'replaced' | 'skipped' | null;
+  key: string;
+  /** For an undo, the key of its effect. */
+  undoes: string | null;
+  /** More than 1 if the engine has seen duplicates. */
+  copies: number;
+  workflowId: string;
+  saga: string;
+  sagaKey: string;
+  scope: string;
+  callId: string;
+  /** An undo has the input of its effect. Absent once the value has expired or been erased. */
+  input?: unknown;
+  output?: unknown;
+}
+
+const ROWS_A_BATCH = 500;
+const BYTES_A_BATCH = 4 * 1024 * 1024;
+
+function* batches(rows: WalkedRow[]): Generator<WalkedRow[]> {
+  let [start, bytes] = [0, 0];
+  for (const [index, row] of rows.entries()) {
+    bytes += row.bytes;
+    if (bytes < BYTES_A_BATCH && index + 1 - start < ROWS_A_BATCH && index + 1 < rows.length) continue;
+    yield rows.slice(start, index + 1);
+    [start, bytes] = [index + 1, 0];
+  }
+}
+
+async function* effects(sql: Sql, query: WalkQuery, withValues: boolean): AsyncGenerator<ExportedEffect[]> {
+  for await (const page of walk(sql, query)) {
+    for (const batch of batches(page.filter((row) => row.hasEffect))) {
+      const heads = await readFamilies(
+        sql,
+        batch.map(({ key, undoes }) => undoes ?? key),
+      );
+      const keys = batch.flatMap(({ key, undoes }) => (undoes ? [key, undoes] : key));
+      const values = withValues ? await readValues(sql, keys, { inputs: true }) : new Map<string, ValuedRow>();
+      const byKey = new Map(heads.map((row) => [row.key, row]));
+      const [undone, replaced] = [undoneIn(heads), supersededIn(heads)];
+      const statusOf = ({ key, skipped }: PlacedRow): ExportedEffect['status'] =>
+        undone.has(key) ? 'undone' : skipped ? 'skipped' : replaced.has(key) ? 'replaced' : 'standing';
+
+      // Retention may have deleted a row since the walk passed it.
+      yield batch
+        .flatMap(({ key }) => byKey.get(key) ?? [])
+        .map((row) => {
+          const own = values.get(row.key);
+          return {
+            at: new Date(row.recordedAt).toISOString(),
+            type: row.undoes ? 'undo' : 'effect',
+            step: row.name,
+            status: row.undoes ? null : statusOf(row),
+            key: row.key,
+            undoes: row.undoes,
+            copies: row.copies ?? row.tolerated ?? 1,
+            workflowId: row.sagaId,
+            saga: row.sagaName,
+            sagaKey: row.sagaKey,
+            scope: row.scope,
+            callId: row.callId,
+            input: restore(values.get(row.undoes ?? row.key)?.input ?? null),
+            output: own && asJson(own.output, own.fixedOutput),
+          };
+        });
+    }
+  }
+}
+
+/** Bad options throw at once. The ledger is read only as fast as the stream is. */
+export function exportEffects(sql: Sql, options: ExportOptions): Readable {
+  const period = checkPeriod(options);
+  const { format = 'jsonl', steps, values = true } = options;
+  if (!Object.hasOwn(FORMATS, format)) throw new InvalidInput("The format is unknown. Use 'jsonl' or 'csv'.");
+  if (steps !== undefined && (!Array.isArray(steps) || steps.length === 0))
+    throw new InvalidInput('steps names no step. Give a list of one or more names, or leave it out for all.');
+  const query = { ...period, steps: steps?.map((name) => checkName(name, 'A step')) };
+  return Readable.from(FORMATS[format](effects(sql, query, values)), { objectMode: false });
+}
