@@ -4,6 +4,7 @@ import type { Effect } from '../base/service';
 import type { Outcome } from './payment-methods';
 import { Payments } from './payments';
 import { Refunds } from './refunds';
+import { Transfers } from './transfers';
 import { errorBody, failure } from './wire';
 
 export const STRIPE_SECRET_KEY = 'sk_test_simulator';
@@ -23,6 +24,7 @@ const DECLINED = failure(402, 'The payment was declined.', { decline_code: 'gene
 export async function startStripe({ keyWindowMs, searchLagMs = 60_000, processingMs, ...address }: StripeOptions = {}) {
   const payments = new Payments({ searchLagMs, processingMs });
   const refunds = new Refunds(payments, { processingMs });
+  const transfers = new Transfers();
   const keys = new KeyStore({
     windowMs: keyWindowMs,
     maxLength: 255,
@@ -48,8 +50,9 @@ export async function startStripe({ keyWindowMs, searchLagMs = 60_000, processin
         refund: { method: 'post', path: '/v1/refunds', handle: refunds.create },
         listRefunds: { method: 'get', path: '/v1/refunds', handle: refunds.list },
         getRefund: { method: 'get', path: '/v1/refunds/:id', handle: refunds.retrieve },
+        ...transfers.routes,
       },
-      effects: () => [...chargeEffects(payments, refunds), ...refundEffects(refunds)],
+      effects: () => [...chargeEffects(payments, refunds), ...refundEffects(refunds), ...transfers.effects()],
     },
     address,
   );
