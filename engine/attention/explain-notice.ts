@@ -10,8 +10,17 @@ const CAUSES: Record<LossCause, string> = {
 
 const iso = (ms: number): string => new Date(ms).toISOString();
 
-export function explainNotice({ reason, detail = '', loss }: SagaFlag, id: string): Explanation {
+export function explainNotice(
+  { reason, detail = '', loss, receiver, failingSince = 0 }: SagaFlag,
+  id: string,
+): Explanation {
   const done = (when: string): Explanation[1] => [when, to('acknowledge', id)];
+  if (reason === 'receiver-down') {
+    return [
+      `The receiver ${receiver} has been failing since ${iso(failingSince)}. Its steps wait and spend no attempts, and one request at a time probes it. When a probe is answered, they go on and this clears by itself. Check the receiver and its credentials. To see how many wait, run: npx stepkey receivers`,
+      done('Nothing waits for it any more, so no probe will clear this'),
+    ];
+  }
   if (reason === 'other-ledger') {
     return [
       `${detail} Nothing is sent for it here. If its ledger was replaced, point the workers back at it. If two ledgers share a task queue, give each its own namespace.`,

@@ -97,6 +97,8 @@ export function explainSaga(flag: SagaFlag, found: SagaRecord): Explanation {
         `A step cannot be run. ${detail} This clears by itself once ${reason === 'no-services' ? 'its services can be had' : 'a worker of that queue has the step'}. ${stands}`,
         ...(status === 'running' ? giveUp(found) : skipEach(named, BY_HAND)),
       ];
+    case 'receiver-down':
+      return explainNotice(flag, id);
     case 'other-ledger':
     case 'lost-commits':
       if (isNotice(found.saga)) return explainNotice(flag, id);

@@ -7,6 +7,8 @@ import { explainStep } from './explain-step';
 import { type Explanation, labelOf } from './remedies';
 import { marking, seenOf } from './seen';
 
+const naming = ({ receiver }: { receiver?: string | undefined }) => (receiver ? { receiver } : {});
+
 export function explain(found: SagaRecord, schema: string): Attention[] {
   const { saga, steps } = found;
   const marked = marking(found);
@@ -24,9 +26,12 @@ export function explain(found: SagaRecord, schema: string): Attention[] {
       step: labelOf(row),
       key: row.key,
       seen: seenOf(row),
+      ...naming(row.terms),
       ...present(explainStep(row.attention, row, found), since),
     };
   });
   const own = saga.attention;
-  return own ? [...ofSteps, { reason: own.reason, ...present(explainSaga(own, found), own.since) }] : ofSteps;
+  return own
+    ? [...ofSteps, { reason: own.reason, ...naming(own), ...present(explainSaga(own, found), own.since) }]
+    : ofSteps;
 }

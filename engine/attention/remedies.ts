@@ -21,7 +21,8 @@ export const to = <Name extends ActionName>(
 export const RESTORE_STEP = "This clears when the worker's steps module exports the step, as the saga knows it.";
 export const BY_HAND = 'You have undone it by hand, or it may stay: the engine leaves it alone';
 
-export const labelOf = (row: StepHead): string => stepLabel(row.undoes ? undoActivity(row.name) : row.name, row.callId);
+export const labelOf = (row: Pick<StepHead, 'name' | 'callId' | 'undoes'>): string =>
+  stepLabel(row.undoes ? undoActivity(row.name) : row.name, row.callId);
 
 export const skipEach = (rows: StepHead[], when: string): Offer[] =>
   rows.slice(0, 5).map((row) => [when, to('skip', row.key)]);

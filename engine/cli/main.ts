@@ -10,6 +10,7 @@ import { addIdentity } from './commands/identity';
 import { addInit } from './commands/init';
 import { addList } from './commands/list';
 import { addMigrate } from './commands/migrate';
+import { addReceivers } from './commands/receivers';
 import { addReconcile } from './commands/reconcile';
 import { addSend } from './commands/send';
 import { addShow } from './commands/show';
@@ -47,6 +48,7 @@ const commands = [
   addShow,
   addActions,
   addSend,
+  addReceivers,
   addAudit,
   addExport,
   addReconcile,

@@ -58,6 +58,18 @@ function lockLines({ workflowId, locks }: Description): string[] {
   return lines.length > 0 ? ['Locks', ...indent(lines), ''] : [];
 }
 
+const HINDRANCES = {
+  paused: 'is paused',
+  down: 'is down',
+  slowed: 'has asked callers to slow down',
+  busy: 'is at its limit',
+};
+
+const placeEntry = ({ receiver, label, why, since }: Description['waitingFor'][number]): Entry => [
+  since,
+  `${label}: waiting for receiver ${receiver}, which ${HINDRANCES[why]}`,
+];
+
 function waitEntry({ kind, name, id, status, since, expiresAt, details, commands = [] }: WaitDescription): Entry {
   const state = status === 'open' ? `waiting${expiresAt ? ` until ${time(expiresAt)}` : ''}` : status;
   // Never shortened: a decision covers exactly these details.
@@ -82,6 +94,7 @@ export function timeline(saga: Description, uiUrl: string): string[] {
     ...saga.attempts.map(attemptEntry),
     ...saga.steps.map((step) => stepEntry(step, saga.steps)),
     ...saga.waits.map(waitEntry),
+    ...saga.waitingFor.map(placeEntry),
     ...saga.actions.map(actionEntry),
     ...(endedAt ? [[endedAt, `saga ${phase}`, ...valueLines({ output: saga.output })] satisfies Entry] : []),
   ];

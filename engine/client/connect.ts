@@ -34,6 +34,7 @@ import {
   type Tally,
 } from './perform';
 import { type Choice, type Plan, plan } from './plan';
+import { type Paused, type PauseOptions, receivers, type ReceiverState, setPaused } from './receivers';
 import { type Resolution, resolve } from './resolve';
 import type { Decided } from './result';
 import { retry } from './retry';
@@ -80,6 +81,27 @@ export interface Sagas {
   list(options?: ListOptions): Promise<Page>;
   /** The locks that are held, longest first: in all scopes, or in these. */
   locks(options?: { scopes?: string[] | undefined; limit?: number | undefined }): Promise<HeldLock[]>;
+  /**
+   * The state of each declared receiver, and of each scope that has lately used a `perScope` one.
+   *
+   * @example
+   * const down = (await sagas.receivers()).filter(({ status }) => status === 'down');
+   */
+  receivers(): Promise<ReceiverState[]>;
+  /**
+   * Makes every request to a receiver wait, or those of one scope. Requests in flight go on.
+   *
+   * @example
+   * await sagas.pause('stripe', { by: 'on-call', why: 'planned maintenance' });
+   */
+  pause(receiver: string, options?: PauseOptions): Promise<Paused>;
+  /**
+   * Ends the pause that has the same scope.
+   *
+   * @example
+   * await sagas.unpause('stripe', { by: 'on-call' });
+   */
+  unpause(receiver: string, options?: PauseOptions): Promise<Paused>;
   /** Tells the engine whether a step in attention landed. */
   resolve(stepKey: string, resolution: Resolution): Promise<Acted>;
   /** Has a step or an undo in attention tried afresh, under a new key. */
@@ -176,6 +198,9 @@ export async function connect(options: ConnectOptions = {}): Promise<Sagas> {
     },
     list: (filter = {}) => list(context, filter),
     locks: ({ scopes, limit = 100 } = {}) => heldLocks(db, scopes, limit),
+    receivers: () => receivers(context),
+    pause: (name, pause = {}) => setPaused(context, name, true, pause),
+    unpause: (name, pause = {}) => setPaused(context, name, false, pause),
     resolve: (key, resolution) => resolve(context, key, resolution),
     retry: (key, author = {}) => retry(context, key, author),
     skip: (key, author = {}) => skip(context, key, author),

@@ -5,6 +5,7 @@ import { restore } from '../core/json';
 import type { Failure } from '../core/outcome';
 import { APPROVAL_PREFIX, SLEEP_PREFIX } from '../core/protocol';
 import { type Remedy, remedyOf } from '../core/remedy';
+import type { Hindrance } from '../model/receiver';
 import type { AttemptRow, LockRow, SagaRecord, WaitRow } from '../model/record';
 import type { EffectKind, StepHead, Terms } from '../model/rows';
 import { explain } from '../attention/explain';
@@ -44,6 +45,8 @@ export interface StepDescription {
   replaces?: string | undefined;
   key: string;
   kind: EffectKind;
+  /** The name of its declared receiver. */
+  receiver?: string | undefined;
   status: StepStatus;
   sends: number;
   startedAt: string;
@@ -98,6 +101,8 @@ export interface Description extends Summary {
   attempts: AttemptDescription[];
   /** Those that it holds or waits for. */
   locks: LockRow[];
+  /** Its steps and undos that wait for a receiver. One that has made no send yet is not among `steps`. */
+  waitingFor: { receiver: string; label: string; key: string; why: Hindrance; since: string }[];
   /** It has completed, and effects that a person asked to reverse still stand. */
   reversing: boolean;
   /** These two only when asked for. */
@@ -201,6 +206,7 @@ export function describe(found: SagaRecord, schema: string): Description {
       replaces: row.terms.replaces,
       key: row.key,
       kind: row.terms.kind,
+      receiver: row.terms.receiver,
       status: statusOf(row, undone.has(row.key), superseded.has(row.key)),
       sends: row.sends,
       startedAt: iso(row.claimedAt),
@@ -212,6 +218,10 @@ export function describe(found: SagaRecord, schema: string): Description {
     waits: found.waits.map((wait) => describeWait(wait, found, schema)),
     attempts: found.attempts.map((attempt) => describeAttempt(attempt, found, left)),
     locks: found.locks,
+    waitingFor: found.places.map((place) => {
+      const { receiver, key, why, since } = place;
+      return { receiver, label: labelOf(place), key, why, since: iso(since) };
+    }),
     reversing: saga.reversing,
     actions: found.actions.map((action) => ({ ...action, at: iso(action.at) })),
   };

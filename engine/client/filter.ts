@@ -57,6 +57,7 @@ export const REASONS = Object.keys({
   unpolled: true,
   'step-unpolled': true,
   'no-services': true,
+  'receiver-down': true,
   'other-ledger': true,
   'lost-commits': true,
 } satisfies Record<Reason, true>);

@@ -27,6 +27,7 @@ type SagaReason =
   | 'unpolled'
   | 'step-unpolled'
   | 'no-services'
+  | 'receiver-down'
   | 'other-ledger'
   | 'lost-commits';
 
@@ -49,6 +50,9 @@ export interface Flag<R extends Reason = Reason> extends Concern<R> {
 export type LossCause = 'moved' | 'went-back' | 'contradicted' | 'declared';
 
 export interface SagaConcern extends Concern<SagaReason> {
+  /** The receiver that is down, and when its failures began. */
+  receiver?: string;
+  failingSince?: number;
   /** The steps it is about. */
   keys?: string[];
   /** The failed step that an operator may have tried afresh. */
@@ -70,6 +74,8 @@ export interface Attention {
   workflowId: string;
   step?: string;
   key?: string;
+  /** The step's declared receiver, or the one that is down. */
+  receiver?: string;
   /** Give it to `resolve` or `retry`, and they are refused if the step has moved on since. */
   seen?: string;
   since: string;

@@ -27,3 +27,4 @@ export type { Choice, Plan, Planned } from '../client/plan';
 export type { AuditOptions, AuditReport } from '../audit/audit';
 export type { ExportedEffect, ExportOptions } from '../audit/export';
 export type { Finding } from '../audit/judge';
+export type { Paused, PauseOptions, ReceiverState } from '../client/receivers';

@@ -6,6 +6,7 @@ export { InputMismatch, InvalidInput, Refused, ResultExpired, StepkeyError, Unav
 export { StepFailed } from '../core/outcome';
 export type { Tx } from '../ledger/database';
 export { defineStep, type Step, type StepContext, type UndoContext } from '../runner/define';
+export { defineReceiver, type Receiver } from '../runner/receivers/define';
 export { defineService, type Provider, type Service, type ServiceContext } from '../runner/services';
 export { InDoubt, InProgress } from '../local/errors';
 export { type Ledger, type OnceOptions, openLedger, type OpenLedgerOptions } from '../local/ledger';

@@ -1,5 +1,6 @@
 import type { Stored } from '../core/json';
 import type { AttemptFailure, Wake } from '../core/protocol';
+import type { Hindrance } from './receiver';
 import type { SagaRow, StepHead } from './rows';
 
 export interface WaitRow {
@@ -29,6 +30,17 @@ export interface LockRow {
   waiting: string[];
 }
 
+/** A request that waits in a receiver's line. Its step may have no row yet. */
+export interface PlaceRow {
+  receiver: string;
+  key: string;
+  name: string;
+  callId: string;
+  undoes: string | null;
+  since: number;
+  why: Hindrance;
+}
+
 export interface ActionRow {
   action: string;
   target: string;
@@ -48,6 +60,7 @@ export interface SagaRecord {
   attempts: AttemptRow[];
   /** Those that it holds or waits for. */
   locks: LockRow[];
+  places: PlaceRow[];
   /** The keys of the effects that a person has asked to reverse. */
   reversed: string[];
   /** The keys of the calls that have been given up, because they lost a race or the body undid them. */

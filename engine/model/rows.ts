@@ -2,6 +2,7 @@ import type { Flag, SagaFlag, StepReason } from '../core/attention';
 import type { Identity, StepAddress } from '../core/identity';
 import type { Stored } from '../core/json';
 import type { Failure, SagaStatus } from '../core/outcome';
+import type { Strikes } from './outage';
 
 // Times are milliseconds since the epoch, on the database's clock.
 
@@ -60,6 +61,8 @@ export interface Terms {
   attempt?: string | undefined;
   /** The key of the effect whose place it takes. */
   replaces?: string | undefined;
+  /** The name of its declared receiver. */
+  receiver?: string | undefined;
 }
 
 export interface Progress {
@@ -67,6 +70,8 @@ export interface Progress {
   /** The send that has not reported yet. Its lease ends `leaseMs` after `at`. */
   send?: { token: string; at: number; leaseMs: number } | undefined;
   sendAfter?: number | undefined;
+  /** What its failed sends to a declared receiver have shown. */
+  strikes?: Strikes | undefined;
   /** Some send may have landed unseen. Only an ending or an operator clears it. */
   doubt?: true | undefined;
   /** The receiver has the request, and has not decided. */

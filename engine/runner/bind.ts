@@ -27,6 +27,7 @@ export const termsOf = (code: Code, undo: CompiledStep['undo']): Terms => ({
   settleMs: code.settleMs,
   watchMs: code.watchMs,
   attentionAfterMs: code.attentionAfterMs,
+  receiver: code.receiver?.name,
 });
 
 function bind({ code, context, keep, services }: Omit<Bound, 'argument'>, read: () => unknown): Binding {

@@ -4,6 +4,7 @@ import { InvalidInput } from '../core/errors';
 import { checkKey, checkName } from '../core/identity';
 import { isSchema, parse } from '../core/schema';
 import type { Code, UserCode } from '../model/code';
+import { compileReceiver, receiversOf } from './receivers/define';
 import { isService, type Provider, providersOf, type Service, type ServiceOptions, StepServices } from './services';
 
 export interface CompiledStep {
@@ -40,7 +41,14 @@ const limits = {
     .optional(),
 };
 const effect = { ...limits, attentionAfter: duration.optional(), list: userCode.optional() };
-const outside = { ...effect, lookup: userCode.optional(), settle: duration.optional(), watch: duration.optional() };
+const receiver = z.unknown().optional();
+const outside = {
+  ...effect,
+  receiver,
+  lookup: userCode.optional(),
+  settle: duration.optional(),
+  watch: duration.optional(),
+};
 
 const kinds = [
   z.strictObject({ kind: z.literal('transaction'), ...effect }),
@@ -51,7 +59,7 @@ const KINDS = "'transaction', 'repeatable', 'keyed' or 'unkeyed'";
 const undoOptions = z.discriminatedUnion('kind', kinds, `say how the receiver treats a repeat: ${KINDS}`);
 const forwardOptions = z.discriminatedUnion(
   'kind',
-  [z.strictObject({ kind: z.literal('read'), ...limits }), ...kinds],
+  [z.strictObject({ kind: z.literal('read'), receiver, ...limits }), ...kinds],
   `say how the receiver treats a repeat: 'read', ${KINDS}`,
 );
 
@@ -66,7 +74,14 @@ function toCode<Kind>(options: Options & { kind: Kind }, what: string, isUndo: b
     throw new InvalidInput(`${what} has a lookup but no settle. Say how long a sent request can take to show there.`);
   }
   if (!lookup && watch !== undefined) throw new InvalidInput(`${what} has a watch but no lookup. Add one, or drop it.`);
+  const receiver = options.receiver === undefined ? undefined : compileReceiver(options.receiver);
+  if (lookup && receiver?.rate?.limit === 1) {
+    throw new InvalidInput(
+      `${what} has a lookup, which a resend must follow at once. Give receiver ${receiver.name} a rate with a limit of 2 or more.`,
+    );
+  }
   return {
+    receiver,
     kind,
     run,
     lookup,
@@ -99,12 +114,16 @@ export function compile(definition: unknown, providers = new Map<string, Provide
     taskQueue,
     services,
     listPerScope,
+    whenDown,
     ...options
   } = definition as Record<string, unknown>;
   const name = checkName(given, 'A step');
   const what = `Step ${name}`;
   const schemas = parse(z.object({ input: schema, output: schema }), { input, output }, what);
   const forward = toCode(parse(forwardOptions, options, what), what, false) as CompiledStep['forward'];
+  forward.failsWhenDown = parse(z.enum(['wait', 'fail']).optional(), whenDown, `The whenDown of ${name}`) === 'fail';
+  if (whenDown && !forward.receiver)
+    throw new InvalidInput(`${what} has whenDown but no receiver. Add one, or drop it.`);
   const used = parse(needs, services, `The services of ${name}`);
   const step = {
     name,
@@ -132,7 +151,9 @@ export function compile(definition: unknown, providers = new Map<string, Provide
     );
   }
   const undoWhat = `The undo of ${name}`;
-  return { ...step, undo: toCode(parse(undoOptions, undo, undoWhat), undoWhat, true) };
+  const ofUndo = parse(undoOptions, undo, undoWhat);
+  if (ofUndo.kind !== 'transaction') ofUndo.receiver ??= options.receiver;
+  return { ...step, undo: toCode(ofUndo, undoWhat, true) };
 }
 
 /** Compiles a module of steps. Functions in it are plain activities, and are left out. */
@@ -151,6 +172,7 @@ export function compileAll(exported: object, services?: ServiceOptions['services
     steps.set(name, step);
   }
   for (const step of steps.values()) if (step.replaces) checkTarget(step, steps.get(step.replaces));
+  receiversOf(steps.values());
   return steps;
 }
 

@@ -4,6 +4,7 @@ import type { Duration } from '../core/duration';
 import type { Tx } from '../ledger/database';
 import { compile } from './compile';
 import type { List, ListContext, ListedEffect, ListedUndo } from './listing';
+import type { Receiver } from './receivers/define';
 import type { Needs, WithServices } from './services';
 
 export interface StepContext {
@@ -45,6 +46,11 @@ interface Patience {
   attentionAfter?: Duration;
 }
 
+interface Received {
+  /** The service whose limits and outages it shares. See `defineReceiver`. An undo has its step's, unless it names one. */
+  receiver?: Receiver;
+}
+
 type Run<Argument, Context, Result> = (argument: Argument, context: Context) => Promise<Result> | Result;
 
 type Lookup<Argument, Context, Result> =
@@ -58,9 +64,10 @@ type Lookup<Argument, Context, Result> =
     }
   | { lookup?: never; settle?: Duration; watch?: never };
 
-type Outside<Argument, Context, Result> = Lookup<Argument, Context, Result> & {
-  run: Run<Argument, Context, Result>;
-} & ({ kind: 'keyed'; keyWindow: Duration } | { kind: 'repeatable' | 'unkeyed'; keyWindow?: never });
+type Outside<Argument, Context, Result> = Lookup<Argument, Context, Result> &
+  Received & {
+    run: Run<Argument, Context, Result>;
+  } & ({ kind: 'keyed'; keyWindow: Duration } | { kind: 'repeatable' | 'unkeyed'; keyWindow?: never });
 
 type Effect<Argument, Context, Result> = Limits &
   Patience &
@@ -79,12 +86,13 @@ type Listable<Output> = Output extends object ? Partial<Output> : Output;
 
 /** `Lent` is the part of each context that has the step's services. */
 type Behaviour<Input extends ZodType, Output extends ZodType, Lent> =
-  | (Limits & {
-      kind: 'read';
-      run: Run<z.output<Input>, StepContext & Lent, z.input<Output>>;
-      undo?: never;
-      replaces?: never;
-    })
+  | (Limits &
+      Received & {
+        kind: 'read';
+        run: Run<z.output<Input>, StepContext & Lent, z.input<Output>>;
+        undo?: never;
+        replaces?: never;
+      })
   | (Effect<z.output<Input>, StepContext & Lent, z.input<Output>> & {
       undo: Undo<Input, Output, Lent>;
       /**
@@ -103,6 +111,8 @@ interface Surroundings<Declared> {
   services?: Declared;
   /** Its sends, lookups and undos run only on the workers of this task queue. Default: the saga's. */
   taskQueue?: string;
+  /** With `'fail'`, it fails with the code `receiver_down` while its receiver is down or paused. Default: `'wait'`. */
+  whenDown?: 'wait' | 'fail';
 }
 
 type Lent<Declared> = Declared extends Needs ? WithServices<Declared> : unknown;

@@ -91,6 +91,7 @@ BEGIN
     'attempts', (SELECT coalesce(json_agg(:schema.attempt_json(a) ORDER BY a.opened_at, a.path), '[]')
                  FROM :schema.attempts a WHERE a.saga_id = p_id),
     'locks', CASE WHEN saga.locks IS NULL THEN '[]' ELSE :schema.locks_json(p_id) END,
+    'places', :schema.places_json(p_id),
     'reversed', (SELECT coalesce(json_agg(id), '[]') FROM :schema.decisions WHERE saga_id = p_id AND kind = 'reverse'),
     'dropped', ARRAY(SELECT s.key FROM :schema.decisions d JOIN :schema.steps s USING (saga_id)
                      WHERE saga_id = p_id AND d.kind = 'drop' AND s.undoes IS NULL AND d.id = :schema.call_digest(s.name, s.call_id)))

@@ -5,6 +5,7 @@ import direct from './direct';
 import endings from './endings';
 import ledger from './ledger';
 import locks from './locks';
+import receivers from './receivers';
 import stepQueues from './step-queues';
 
-export default [ledger, decisions, attempts, endings, locks, direct, stepQueues].join('');
+export default [ledger, decisions, attempts, endings, locks, receivers, direct, stepQueues].join('');

@@ -1,0 +1,92 @@
+import { NotFound } from '../core/errors';
+import { checkKey, checkName } from '../core/identity';
+import { declareReceivers, type ListedReceiver, listReceivers, setPause } from '../ledger/receivers';
+import { receiversOf } from '../runner/receivers/define';
+import { type Author, signature } from './act';
+import type { ClientContext } from './context';
+
+export interface ReceiverState {
+  name: string;
+  /** Only for one scope of a `perScope` receiver. */
+  scope?: string | undefined;
+  /** `slowed` is waiting out a Retry-After. */
+  status: 'up' | 'slowed' | 'down' | 'paused';
+  rate?: { limit: number; perMs: number } | undefined;
+  concurrency?: number | undefined;
+  perScope: boolean;
+  inFlight: number;
+  waiting: number;
+  slowedUntil?: string | undefined;
+  /** `notice` is the id under which a person was told. */
+  outage?: { since: string; nextProbeAt: string; notice?: string | undefined } | undefined;
+  /** One that has no scope covers every scope. */
+  pauses: { scope?: string | undefined; since: string; by: string; why?: string | undefined }[];
+}
+
+export interface PauseOptions extends Author {
+  /** Only the requests of this scope. Default: all. */
+  scope?: string | undefined;
+}
+
+export interface Paused {
+  receiver: string;
+  scope?: string | undefined;
+  /** It was so already, and nothing changed. */
+  repeated: boolean;
+}
+
+const iso = (ms: number): string => new Date(ms).toISOString();
+
+function stateOf({ name, scope, terms, health: { down, failing }, why, ...row }: ListedReceiver): ReceiverState {
+  return {
+    name,
+    scope: scope || undefined,
+    status: why === 'busy' ? 'up' : why,
+    rate: terms.rate ?? undefined,
+    concurrency: terms.concurrency ?? undefined,
+    perScope: terms.perScope,
+    inFlight: row.inFlight,
+    waiting: row.waiting,
+    slowedUntil: why === 'slowed' ? iso(row.slowedUntil) : undefined,
+    outage: down && {
+      since: iso(failing?.since ?? down.since),
+      nextProbeAt: iso(Math.max(down.probeAt, row.slowedUntil)),
+      notice: row.notice ?? undefined,
+    },
+    pauses: row.pauses.map(({ scope, since, by, why }) => ({
+      scope: scope || undefined,
+      since: iso(since),
+      by,
+      why: why ?? undefined,
+    })),
+  };
+}
+
+/** So that a receiver of this client's steps is known before its first request. */
+async function declareOwn({ db, steps }: ClientContext): Promise<void> {
+  const declared = receiversOf(steps.values());
+  if (declared.length > 0) await declareReceivers(db, declared);
+}
+
+export async function receivers(context: ClientContext): Promise<ReceiverState[]> {
+  await declareOwn(context);
+  return (await listReceivers(context.db)).map(stateOf);
+}
+
+export async function setPaused(
+  context: ClientContext,
+  name: string,
+  isPaused: boolean,
+  options: PauseOptions,
+): Promise<Paused> {
+  const receiver = checkName(name, 'A receiver');
+  const scope = options.scope === undefined ? undefined : checkKey(options.scope, 'The scope');
+  const author = signature(options);
+  await declareOwn(context);
+  const changed = await setPause(context.db, receiver, scope ?? '', isPaused, author);
+  if (changed === null)
+    throw new NotFound(
+      `No process has declared a receiver named ${receiver}. For those that are known, run: stepkey receivers`,
+    );
+  return { receiver, scope, repeated: !changed };
+}

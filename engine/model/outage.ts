@@ -1,0 +1,114 @@
+// Whose fault a failed request is. While a receiver answers nobody, the fault is its own, and costs no step an attempt.
+// A request that keeps failing while others are answered is at fault itself, and says nothing about the receiver.
+import type { Health, ReceiverTerms, ReceiverView } from './receiver';
+
+/** What one operation's failed requests have shown so far. */
+export interface Strikes {
+  since: number;
+  lastAt: number;
+  /** How often it has failed again although the receiver had answered another request in between. */
+  blamed: number;
+  /** How many of its failures spent no attempt. */
+  spared: number;
+}
+
+export interface AdmittedRequest {
+  key: string;
+  /** A receiver can turn sends away and still answer lookups and reads, so only a send speaks for sends. */
+  isSend: boolean;
+  admittedAt: number;
+  strikes: Strikes | undefined;
+}
+
+/** `found` is a lookup that found the effect of an unanswered send. A refusal of the operation is an answer too. */
+export type RequestEnding = { is: 'answered' | 'found' } | { is: 'later' | 'unknown'; afterMs?: number | undefined };
+
+export interface Judgement {
+  /** The same object, if nothing has changed. */
+  health: Health;
+  /** How long every caller is to hold off. */
+  slowMs: number;
+  strikes: Strikes | undefined;
+}
+
+const FAILURES_TO_GO_DOWN = 5;
+/** Once may be chance: the answer may have come just before an outage. */
+export const BLAMES_TO_CONVICT = 2;
+const FIRST_PROBE_MS = 1000;
+/** With no other request to compare it to, one that is turned away is taken for an outage only this long. */
+const LONE_PATIENCE_MS = 3_600_000;
+/** Failures this far apart are not one run of failures. */
+const FORGET_AFTER_MS = 600_000;
+const LONGEST_SLOWING_MS = 3_600_000;
+
+export function judge(
+  view: ReceiverView,
+  request: AdmittedRequest,
+  ending: RequestEnding,
+  terms: ReceiverTerms,
+): Judgement {
+  if (ending.is === 'later' || ending.is === 'unknown') return afterFailure(view, request, ending, terms);
+  return { health: afterAnswer(view, request, ending.is === 'found'), slowMs: 0, strikes: request.strikes };
+}
+
+function afterAnswer({ health, now }: ReceiverView, request: AdmittedRequest, hasFound: boolean): Health {
+  const { failing, down, upAt } = health;
+  if (!failing || (failing.hasSend && !request.isSend && !hasFound)) return health;
+  if (!down) return { upAt };
+  // A slow answer to a request from before the outage is no news.
+  return request.admittedAt < failing.since ? health : { upAt: now };
+}
+
+function afterFailure(
+  { health, now, answeredAt }: ReceiverView,
+  { key, isSend, admittedAt, strikes: before }: AdmittedRequest,
+  { is, afterMs = 0 }: Extract<RequestEnding, { is: 'later' | 'unknown' }>,
+  terms: ReceiverTerms,
+): Judgement {
+  const { down, upAt = -Infinity } = health;
+  const { since, lastAt, blamed, spared } = before ?? { since: now, lastAt: Infinity, blamed: 0, spared: 0 };
+  const struck = (blames: number, isSpared: boolean) => ({
+    since,
+    lastAt: now,
+    blamed: blames,
+    spared: spared + Number(isSpared),
+  });
+  const slowMs = Math.min(afterMs, LONGEST_SLOWING_MS);
+
+  // It belongs to an outage that has ended since it was sent.
+  if (admittedAt < upAt) return { health, slowMs: 0, strikes: struck(blamed, true) };
+  if (down) {
+    const isProbe = admittedAt >= down.probeAt;
+    const gapMs = Math.min(down.gapMs * 2, terms.probeEveryMs);
+    const next = isProbe ? { ...health, down: { ...down, gapMs, probeAt: now + gapMs } } : health;
+    const { failing } = next;
+    const hasSend = isSend && failing && !failing.hasSend;
+    return {
+      health: hasSend ? { ...next, failing: { ...failing, hasSend } } : next,
+      slowMs: blamed < BLAMES_TO_CONVICT ? slowMs : 0,
+      strikes: struck(blamed, true),
+    };
+  }
+
+  const earlier = health.failing && now - health.failing.lastAt < FORGET_AFTER_MS ? health.failing : undefined;
+  const isShared = !!earlier && (earlier.isShared || earlier.first !== key);
+  const blames = blamed + Number(!isShared && answeredAt[isSend ? 'send' : 'any'] > lastAt);
+  if (blames >= BLAMES_TO_CONVICT) return { health, slowMs: 0, strikes: struck(BLAMES_TO_CONVICT, false) };
+
+  const failing = {
+    since: earlier?.since ?? now,
+    lastAt: now,
+    count: (earlier?.count ?? 0) + 1,
+    first: earlier?.first ?? key,
+    isShared,
+    hasSend: isSend || !!earlier?.hasSend,
+  };
+  const next: Health = { ...health, failing };
+  if (isShared && failing.count >= FAILURES_TO_GO_DOWN) {
+    const gapMs = Math.min(FIRST_PROBE_MS, terms.probeEveryMs);
+    next.down = { since: now, gapMs, probeAt: now + gapMs, pageAt: now + terms.attentionAfterMs };
+  }
+  // `later` is the receiver's own word that it cannot take requests. An error that one request alone meets is not.
+  const isSpared = isShared || (is === 'later' && now - since < LONE_PATIENCE_MS);
+  return { health: next, slowMs, strikes: struck(blames, isSpared) };
+}

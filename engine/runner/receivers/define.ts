@@ -1,0 +1,92 @@
+import { isDeepStrictEqual } from 'node:util';
+import { z } from 'zod';
+import { type Duration, toMs } from '../../core/duration';
+import { InvalidInput } from '../../core/errors';
+import { checkName } from '../../core/identity';
+import { parse } from '../../core/schema';
+import type { ReceiverTerms } from '../../model/receiver';
+import type { CompiledStep } from '../compile';
+
+export interface Receiver {
+  /** Every process on this ledger that uses the name shares the limits. */
+  name: string;
+  /** At most `limit` requests in any stretch of `per`. Sends, lookups, reads and undos all count. */
+  rate?: { limit: number; per: Duration } | undefined;
+  /** At most this many requests at a time. */
+  concurrency?: number | undefined;
+  /** Each scope has its own limits and its own outages, as when each tenant has its own account. Default: false. */
+  perScope?: boolean | undefined;
+  /** In an outage, the pause between probes doubles from 1 s up to this. Default: 30 s. */
+  probeEvery?: Duration | undefined;
+  /** How long an outage lasts before a person is told. Default: 1 minute. */
+  attentionAfter?: Duration | undefined;
+}
+
+/** The ledger keeps a row for each request that still counts, and adds them up for each admission. */
+const MOST = 10_000;
+const count = z.int().min(1).max(MOST, `give ${MOST} at most`);
+const duration = z.custom<Duration>((value) => value !== undefined, "give a duration such as '1s'");
+const Options = z.strictObject({
+  name: z.string(),
+  rate: z.strictObject({ limit: count, per: duration }).optional(),
+  concurrency: count.optional(),
+  perScope: z.boolean().default(false),
+  probeEvery: duration.optional(),
+  attentionAfter: duration.optional(),
+});
+
+export function compileReceiver(definition: unknown): ReceiverTerms {
+  if (typeof definition !== 'object' || definition === null)
+    throw new InvalidInput('That is not a receiver. Pass what defineReceiver returned.');
+  const name = checkName((definition as Partial<Receiver>).name, 'A receiver');
+  const what = `Receiver ${name}`;
+  const {
+    rate,
+    concurrency = null,
+    perScope,
+    probeEvery = '30s',
+    attentionAfter = '1m',
+  } = parse(Options, definition, what);
+  const positive = (option: string, value: Duration): number => {
+    const ms = toMs(value, `${what}: ${option}`);
+    if (ms < 1) throw new InvalidInput(`${what}: give a ${option} of 1 ms or more.`);
+    return ms;
+  };
+  return {
+    name,
+    rate: rate ? { limit: rate.limit, perMs: positive('rate.per', rate.per) } : null,
+    concurrency,
+    perScope,
+    probeEveryMs: positive('probeEvery', probeEvery),
+    attentionAfterMs: toMs(attentionAfter, `${what}: attentionAfter`),
+  };
+}
+
+/**
+ * Declares an outside service that steps share. Its limits hold across all processes, and while it is down, its steps
+ * wait and spend no attempts.
+ *
+ * @example
+ * const stripe = defineReceiver({ name: 'stripe', rate: { limit: 25, per: '1s' }, concurrency: 10 });
+ * export const chargeCard = defineStep({ name: 'chargeCard', receiver: stripe, ...rest });
+ */
+export function defineReceiver(definition: Receiver): Receiver {
+  compileReceiver(definition);
+  return definition;
+}
+
+/** The receivers that these steps name, each once. */
+export function receiversOf(steps: Iterable<CompiledStep>): ReceiverTerms[] {
+  const byName = new Map<string, ReceiverTerms>();
+  for (const { forward, undo } of steps) {
+    for (const terms of [forward.receiver, typeof undo === 'object' && undo.receiver]) {
+      if (!terms) continue;
+      if (!isDeepStrictEqual(byName.get(terms.name) ?? terms, terms))
+        throw new InvalidInput(
+          `Two definitions of receiver ${terms.name} differ. Define it once, and import that in each step.`,
+        );
+      byName.set(terms.name, terms);
+    }
+  }
+  return [...byName.values()];
+}
