@@ -1,10 +1,12 @@
 import { defineStep, Pending, Rejected } from 'stepkey/step';
 import type Stripe from 'stripe';
 import { z } from 'zod';
-import { classify, stripe, withKey } from './providers/stripe';
+import { classify, createdIn, itemsOf, stripe, withKey } from './providers/stripe';
 
 /** Room for Stripe's clock to differ from the ledger's. */
 const CLOCK_SKEW_SECONDS = 3600;
+/** A list changes nothing, so a page that fails can be asked for again. */
+const PATIENTLY = { maxNetworkRetries: 2 };
 
 export const chargeCard = defineStep({
   name: 'chargeCard',
@@ -52,6 +54,14 @@ export const chargeCard = defineStep({
   },
   settle: '1m',
 
+  async *list(period, { signal }) {
+    const payments = stripe(signal).paymentIntents.list({ created: createdIn(period), limit: 100 }, PATIENTLY);
+    for await (const payment of itemsOf(payments)) {
+      if (!isDeclined(payment))
+        yield { key: payment.metadata.stepkey, id: payment.id, output: { paymentId: payment.id } };
+    }
+  },
+
   undo: {
     kind: 'keyed',
     keyWindow: '24h',
@@ -74,6 +84,15 @@ export const chargeCard = defineStep({
       return refunds.filter((refund) => !isFailed(refund)).map(refunded);
     },
     settle: '1m',
+    // A refund from the dashboard has no key. The key of its payment says which charge it undoes.
+    async *list(period, { signal }) {
+      const params = { created: createdIn(period), limit: 100, expand: ['data.payment_intent'] };
+      for await (const refund of itemsOf(stripe(signal).refunds.list(params, PATIENTLY))) {
+        const forwardKey = (refund.payment_intent as Stripe.PaymentIntent | null)?.metadata.stepkey;
+        if (!isFailed(refund))
+          yield { key: refund.metadata?.stepkey, forwardKey, id: refund.id, output: { refundId: refund.id } };
+      }
+    },
   },
 });
 

@@ -1,5 +1,5 @@
 import { parseRetryAfter } from 'stepkey/http';
-import { Rejected, TryLater, Unclear } from 'stepkey/step';
+import { type Period, Rejected, TryLater, Unclear } from 'stepkey/step';
 import Stripe from 'stripe';
 import { settings } from './settings';
 
@@ -39,19 +39,30 @@ export function classify(error: unknown): never {
 const wasRefusedAConnection = ({ detail }: Stripe.errors.StripeError): boolean =>
   ((detail as Error | undefined)?.cause as NodeJS.ErrnoException | undefined)?.code === 'ECONNREFUSED';
 
-/** Lists are not filtered by metadata, and search lags by up to an hour. So lookups list, and compare here. */
-export async function withKey<T extends { metadata: Stripe.Metadata | null }>(
-  list: AsyncIterable<T>,
-  key: string,
-): Promise<T[]> {
-  const found: T[] = [];
+/** Every item of a list, page after page. */
+export async function* itemsOf<T>(list: AsyncIterable<T>): AsyncGenerator<T> {
   try {
-    for await (const item of list) if (item.metadata?.stepkey === key) found.push(item);
+    for await (const item of list) yield item;
   } catch (error) {
     // Never `classify`: a refused listing says nothing about the payment.
     if (error instanceof Stripe.errors.StripeError)
       throw new Unclear(`Stripe answered ${error.statusCode ?? 'nothing'}`);
     throw error;
   }
+}
+
+/** Lists are not filtered by metadata, and search lags by up to an hour. So lookups list, and compare here. */
+export async function withKey<T extends { metadata: Stripe.Metadata | null }>(
+  list: AsyncIterable<T>,
+  key: string,
+): Promise<T[]> {
+  const found: T[] = [];
+  for await (const item of itemsOf(list)) if (item.metadata?.stepkey === key) found.push(item);
   return found;
 }
+
+/** Stripe counts in whole seconds. Both ends round up, so that periods which meet share no item and leave none out. */
+export const createdIn = ({ from, to }: Period): Stripe.RangeQueryParam => ({
+  gte: Math.ceil(from.getTime() / 1000),
+  lt: Math.ceil(to.getTime() / 1000),
+});

@@ -15,6 +15,10 @@ const NewRefund = z
   })
   .refine(({ payment_intent, charge }) => payment_intent ?? charge, 'Name a payment_intent or a charge');
 
+/** In a list, a path to expand begins with `data`. */
+const Expansion = z.literal('data.payment_intent', 'The simulator expands only data.payment_intent');
+const RefundQuery = ListQuery.extend({ ...Target, expand: z.array(Expansion).optional() });
+
 type Refund = Pick<z.infer<typeof NewRefund>, 'reason' | 'metadata'> & {
   id: string;
   object: 'refund';
@@ -73,11 +77,15 @@ export class Refunds {
   };
 
   list = ({ query }: Received): Reply => {
-    const { payment_intent, charge, ...paging } = ListQuery.extend(Target).parse(query);
+    const { payment_intent, charge, expand, ...paging } = RefundQuery.parse(query);
     const matching = this.refunds()
       .filter((refund) => !payment_intent || refund.payment_intent === payment_intent)
       .filter((refund) => !charge || refund.charge === charge);
-    return page(matching, paging);
+    const expanded = (refund: Refund) => ({
+      ...refund,
+      payment_intent: this.payments.all.get(refund.payment_intent)?.intent,
+    });
+    return page(expand?.length ? matching.map(expanded) : matching, paging);
   };
 
   /** Ends a `pending` refund. One that has succeeded can still be failed, as when a bank bounces it. */
