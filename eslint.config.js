@@ -6,6 +6,7 @@ const typescript = require('typescript-eslint');
 const layers = {
   entry: [
     'cli',
+    'check',
     'audit',
     'config',
     'testing',
@@ -22,7 +23,8 @@ const layers = {
     'saga',
     'core',
   ],
-  cli: ['config', 'dev', 'client', 'audit', 'reconciler', 'temporal', 'runner', 'ledger', 'core'],
+  check: ['worker', 'client', 'reconciler', 'temporal', 'attention', 'runner', 'ledger', 'model', 'core'],
+  cli: ['check', 'config', 'dev', 'client', 'audit', 'reconciler', 'temporal', 'runner', 'ledger', 'core'],
   config: ['client', 'reconciler', 'core'],
   testing: [
     'dev',
@@ -59,7 +61,7 @@ const layers = {
 const withoutIo = { regex: '^(node:|pg$)', message: 'This folder does no I/O.' };
 const withoutTemporal = { regex: '^@temporalio/', message: 'This folder is not about Temporal.' };
 const PURE = ['core', 'model', 'saga', 'attention', 'workflow'];
-const ABOUT_TEMPORAL = ['temporal', 'workflow', 'worker', 'testing', 'dev'];
+const ABOUT_TEMPORAL = ['temporal', 'check', 'workflow', 'worker', 'testing', 'dev'];
 const bansOf = (folder) => [
   ...(PURE.includes(folder) ? [withoutIo] : []),
   ...(ABOUT_TEMPORAL.includes(folder) ? [] : [withoutTemporal]),

@@ -3,6 +3,7 @@ import { Console } from 'node:console';
 import { Command, CommanderError } from 'commander';
 import { addActions } from './commands/actions';
 import { addAudit } from './commands/audit';
+import { addCheck } from './commands/check';
 import { addDev } from './commands/dev';
 import { addDoctor } from './commands/doctor';
 import { addExport } from './commands/export';
@@ -28,7 +29,7 @@ const program = new Command('stepkey')
   .option('--schema <name>', "the ledger's PostgreSQL schema (default: the config, STEPKEY_SCHEMA, else stepkey)")
   .option(
     '--task-queue <name>',
-    'for start, reconcile and doctor (default: the config, STEPKEY_TASK_QUEUE, else stepkey)',
+    'for start, reconcile, check and doctor (default: the config, STEPKEY_TASK_QUEUE, else stepkey)',
   )
   .version(version, '--version')
   .configureHelp({ showGlobalOptions: true })
@@ -55,6 +56,7 @@ const commands = [
   addMigrate,
   addIdentity,
   addDoctor,
+  addCheck,
   addDev,
 ];
 for (const add of commands) add(program);

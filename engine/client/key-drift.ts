@@ -1,8 +1,25 @@
 import { inputOfBody, type SagaDefinition } from '../core/definitions';
 import { Refused } from '../core/errors';
-import { restore } from '../core/json';
+import { restore, type Stored } from '../core/json';
 import type { Sql } from '../ledger/database';
 import { latestStart } from '../ledger/sagas';
+
+/** Whether today's `key` function gives another key for the input that a saga was started with. */
+export function keyHasChanged(
+  saga: SagaDefinition,
+  start: { key: string; input: Stored; fixedInput: Stored },
+): boolean {
+  let keys: string[];
+  try {
+    const input = inputOfBody(saga.input.parse(restore(start.input)), start.fixedInput);
+    keys = [saga.key(input), saga.key(input)];
+  } catch {
+    // Today's code would refuse a repeat of that start anyway.
+    return false;
+  }
+  // A key that is drawn afresh each time never stood for a repeat.
+  return keys[0] !== start.key && keys[0] === keys[1];
+}
 
 /**
  * A `key` function that has changed gives a repeated start a new identity, and so runs it again. So it is tried on
@@ -10,17 +27,7 @@ import { latestStart } from '../ledger/sagas';
  */
 export async function requireSameKeys(sql: Sql, saga: SagaDefinition): Promise<void> {
   const last = await latestStart(sql, saga.name);
-  if (!last) return;
-  let keys: string[];
-  try {
-    const input = inputOfBody(saga.input.parse(restore(last.input)), last.fixedInput);
-    keys = [saga.key(input), saga.key(input)];
-  } catch {
-    // Today's code would refuse a repeat of that start anyway.
-    return;
-  }
-  // A key that is drawn afresh each time never stood for a repeat.
-  if (keys[0] === last.key || keys[0] !== keys[1]) return;
+  if (!last || !keyHasChanged(saga, last)) return;
   throw new Refused(
     `The key function of ${saga.name} now gives another key for the input of ${last.id}, so a repeated start would run again. Keep the old keys for such inputs, and tell new ones apart by a new field.`,
   );

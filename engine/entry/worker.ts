@@ -1,2 +1,4 @@
 export type { Attention } from '../core/attention';
 export { createWorker, type SagaWorker, type SagaWorkerOptions } from '../worker/worker';
+export { checkDeploy, type CheckOptions, type CheckReport } from '../check/check';
+export type { Finding } from '../check/finding';

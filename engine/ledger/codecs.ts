@@ -51,6 +51,13 @@ export async function chooseCodecs(db: Database, options: CodecOptions, asks: bo
   return new Encoding();
 }
 
+/** As `chooseCodecs`, for a process that only reads, and so settles nothing. */
+export async function codecsToRead(db: Database, { codecs, dataConverter }: CodecOptions): Promise<Encoding> {
+  checkCodecs(codecs);
+  const { sample } = await readChoice(db);
+  return sample ? requireSame(new Encoding(codecs ?? dataConverter?.payloadCodecs), sample) : new Encoding();
+}
+
 /** From now on, the ledger refuses every process that lacks these codecs. */
 export async function beginEncoding(db: Database, encoding: Encoding): Promise<Encoding> {
   if (!(await shutsOutOldCode(db))) {

@@ -1,0 +1,202 @@
+// What a deploy would do to the sagas in flight. It reads the ledger and Temporal, runs no step, and changes nothing.
+import { Worker } from '@temporalio/worker';
+import { keyHasChanged } from '../client/key-drift';
+import { InvalidInput, Refused } from '../core/errors';
+import { checkKey, hasWorkflow, NOTICE_PREFIX, ONCE_PREFIX } from '../core/identity';
+import { undoActivity } from '../core/protocol';
+import { commandLine, printable } from '../core/text';
+import { codecsToRead } from '../ledger/codecs';
+import { Database } from '../ledger/database';
+import { readStepQueues, readWhole, sagasInFlight, type WholeSaga } from '../ledger/in-flight';
+import { storedVersion } from '../ledger/migrate';
+import { NEEDED_VERSION } from '../ledger/migrations';
+import { latestStart } from '../ledger/sagas';
+import { isUnfinished } from '../model/facts';
+import { Sync } from '../reconciler/sync';
+import { compileAll } from '../runner/compile';
+import { openTemporal, type TemporalOptions } from '../temporal/open';
+import { type History, pendingActivities, replayableHistory } from '../temporal/replayable';
+import { defaultTaskQueue } from '../temporal/settings';
+import { explainBundling, requireOneSdk, withOneEngine } from '../worker/bundling';
+import { privateConverter } from '../worker/private-history';
+import type { SagaWorkerOptions } from '../worker/worker';
+import type { Finding, Remark } from './finding';
+import { checkRows } from './rows';
+import { checkStart, checkValues, definitionsIn, KEY_CHANGED } from './saga';
+
+/** The new worker's options, and a few more. */
+export interface CheckOptions extends Omit<SagaWorkerOptions, 'connection'>, Pick<TemporalOptions, 'connection'> {
+  /** The module that `workflowsPath` or `workflowBundle` is made from. */
+  workflows: object;
+  /** The names of steps that another program runs with `once`, so that `steps` need not have them. */
+  elsewhere?: readonly string[] | undefined;
+  /** Called as each is found. */
+  onFinding?(finding: Finding): void;
+}
+
+export interface CheckReport {
+  /** The sagas in flight that were looked at, and how many of them had a history to replay. */
+  checked: number;
+  replayed: number;
+  /** How many sagas would break. */
+  broken: number;
+  findings: Finding[];
+  /** By task queue, the sagas in flight that belong to other workers. */
+  otherQueues: Record<string, number>;
+}
+
+/** The steps that requests and webhooks are recorded under. They come with stepkey, not with a deploy. */
+const BUILT_IN = ['httpRequest', 'webhook'];
+const OWN_ACTIVITY = 'stepkey.';
+
+/**
+ * Replays the sagas in flight on a task queue against new code, and compares their rows with the new steps.
+ *
+ * @example
+ * const { broken, findings } = await checkDeploy({ steps, workflows, workflowsPath: require.resolve('./workflows') });
+ * if (broken > 0) throw new Error(JSON.stringify(findings));
+ */
+export async function checkDeploy(options: CheckOptions): Promise<CheckReport> {
+  if (!options.steps || !options.workflows || !(options.workflowsPath ?? options.workflowBundle))
+    throw new InvalidInput('checkDeploy needs the new code: steps, workflows, and workflowsPath or workflowBundle.');
+  if (options.workflowsPath && !options.workflowBundle) requireOneSdk(options.workflowsPath);
+  const db = new Database(options);
+  try {
+    await openToRead(db, options);
+    const temporal = openTemporal({ ...options, interceptors: undefined });
+    return await check(options, db, new Sync(db, temporal.workflows)).finally(() => temporal.close());
+  } finally {
+    await db.close();
+  }
+}
+
+/** Opening a ledger in the usual way may migrate it, and may settle its codecs. */
+async function openToRead(db: Database, options: CheckOptions): Promise<void> {
+  const version = await storedVersion(db, db.schema);
+  if (version === 0) throw new Refused(`There is no ledger in schema ${db.schema}. Check DATABASE_URL and the schema.`);
+  if (version < NEEDED_VERSION) {
+    throw new Refused(
+      `The ledger in schema ${db.schema} is too old for this code to read, and a check changes nothing. Older processes keep running after: ${commandLine('migrate --compatible', db.schema)}`,
+    );
+  }
+  await db.id();
+  db.encoding = await codecsToRead(db, options);
+}
+
+async function check(options: CheckOptions, db: Database, sync: Sync): Promise<CheckReport> {
+  const taskQueue = checkKey(options.taskQueue ?? defaultTaskQueue(), 'The task queue');
+  const steps = compileAll(options.steps, options.services);
+  const definitions = definitionsIn(options.workflows);
+  const stepQueues = await readStepQueues(db);
+  const servesOthers = [...stepQueues.values()].includes(taskQueue);
+  if (!(await sync.canEncodeFor(taskQueue))) {
+    throw new Refused(
+      `The workers of task queue ${printable(taskQueue)} have a payload codec, and this code has none, so it cannot read their histories. Give it their codecs or dataConverter.`,
+    );
+  }
+
+  const report = { checked: 0, replayed: 0, findings: [] as Finding[] };
+  const otherQueues = new Map<string, number>();
+  function tell(workflowId: string, remarks: Remark[]): void {
+    for (const remark of remarks) {
+      const finding = { workflowId, ...remark };
+      report.findings.push(finding);
+      options.onFinding?.(finding);
+    }
+  }
+
+  /** Whether these workers run the step, for a saga that is theirs or not. */
+  function runsHere(name: string, isOwnSaga: boolean): boolean {
+    const step = steps.get(name);
+    if (!step && (BUILT_IN.includes(name) || options.elsewhere?.includes(name))) return false;
+    const queue = step ? step.taskQueue : stepQueues.get(name);
+    return queue === undefined ? isOwnSaga : queue === taskQueue;
+  }
+
+  /** A read and a plain activity have no row, so only the history says that one is awaited. */
+  function unserved(history: History, { steps: rows }: WholeSaga): Remark[] {
+    const served = [...Object.keys({ ...options.steps, ...options.activities }), ...rows.map(({ name }) => name)];
+    return [...pendingActivities(history, taskQueue)]
+      .filter(
+        (type) => !type.startsWith(OWN_ACTIVITY) && !served.some((name) => [name, undoActivity(name)].includes(type)),
+      )
+      .filter((type) => runsHere(type, true))
+      .map((step) => ({
+        problem: 'step-gone',
+        breaks: true,
+        step,
+        message: `${printable(step)} is unfinished, but no step or activity of this name is exported.`,
+      }));
+  }
+
+  /** The history that the saga would carry on from. A resume goes back to a closed run's; an undo starts afresh. */
+  async function historyOf({ saga }: WholeSaga): Promise<{ history?: History | undefined; isLive: boolean }> {
+    const { state } = saga.leased ? {} : await sync.runOf(saga);
+    const isLive = state?.status === 'RUNNING';
+    const history = state && (isLive || saga.status === 'running') && (await replayableHistory(sync.workflows, state));
+    return history ? { history, isLive } : { isLive: false };
+  }
+
+  async function* histories(): AsyncGenerator<{ workflowId: string; history: History }> {
+    for await (const { id, queue } of sagasInFlight(db)) {
+      if (queue.startsWith(NOTICE_PREFIX)) continue;
+      const isOwn = queue === taskQueue || queue.startsWith(ONCE_PREFIX);
+      if (!isOwn) otherQueues.set(queue, (otherQueues.get(queue) ?? 0) + 1);
+      const found = (isOwn || servesOthers) && (await readWhole(db, id));
+      if (!found) continue;
+      const isOurs = (name: string): boolean => runsHere(name, isOwn);
+      if (isOwn || found.steps.some(({ name }) => isOurs(name))) report.checked += 1;
+      if (!isOwn || !hasWorkflow(found.saga) || !isUnfinished(found.saga)) {
+        tell(id, checkRows(found, steps, { runsAfresh: false, isOurs }));
+        continue;
+      }
+      const { history, isLive } = await historyOf(found);
+      const cannotStart = checkStart(found, definitions);
+      tell(id, [
+        ...(cannotStart ? [cannotStart] : checkValues(found, definitions, !isLive)),
+        ...checkRows(found, steps, { runsAfresh: !isLive, isOurs }),
+        ...(history && isLive ? unserved(history, found) : []),
+      ]);
+      if (history && !cannotStart) yield { workflowId: id, history };
+    }
+  }
+
+  await replay(options, db, histories(), (workflowId, error) => {
+    report.replayed += 1;
+    if (!error) return;
+    const message = `Its history does not replay. Guard the change with patched(). ${printable(error.message, 600)}`;
+    tell(workflowId, [{ problem: 'replay', breaks: true, message }]);
+  });
+
+  // A client tries the key function on the last start, in flight or not, and refuses every start if it has changed.
+  for (const definition of definitions.sagas.values()) {
+    const last = await latestStart(db, definition.name);
+    const isTold = report.findings.some(
+      ({ workflowId, problem }) => workflowId === last?.id && problem === 'key-changed',
+    );
+    if (last && !isTold && keyHasChanged(definition, last)) tell(last.id, [KEY_CHANGED]);
+  }
+
+  const broken = new Set(report.findings.filter(({ breaks }) => breaks).map(({ workflowId }) => workflowId)).size;
+  return { ...report, broken, otherQueues: Object.fromEntries(otherQueues) };
+}
+
+/** Bundles the sagas as the worker would, and replays one history at a time. */
+async function replay(
+  options: CheckOptions,
+  db: Database,
+  histories: AsyncIterable<{ workflowId: string; history: History }>,
+  onResult: (workflowId: string, error: Error | undefined) => void,
+): Promise<void> {
+  const { workflowsPath, workflowBundle, bundlerOptions, interceptors, plugins, sinks } = options;
+  const code = workflowBundle
+    ? { workflowBundle }
+    : { workflowsPath, bundlerOptions: withOneEngine({ preloadModules: ['zod'], ...bundlerOptions }) };
+  const dataConverter = db.encoding.encodes ? privateConverter(options) : options.dataConverter;
+  try {
+    const results = Worker.runReplayHistories({ ...code, dataConverter, interceptors, plugins, sinks }, histories);
+    for await (const { workflowId, error } of results) onResult(workflowId, error);
+  } catch (error) {
+    explainBundling(error as Error);
+  }
+}

@@ -1,0 +1,57 @@
+import { join, resolve } from 'node:path';
+import type { Command } from 'commander';
+import type { CheckReport } from '../../check/check';
+import type { Finding } from '../../check/finding';
+import { EXIT } from '../exit';
+import { withHints } from '../hints';
+import { loadModule } from '../modules';
+import { examples } from '../options';
+import { loadSteps, openProject } from '../project';
+import { count, report, warn } from '../terminal';
+
+interface Options {
+  steps?: string;
+  workflows?: string;
+  elsewhere?: string[];
+}
+
+export function addCheck(program: Command): void {
+  program
+    .command('check')
+    .description('before a deploy: say which sagas in flight this code would break')
+    .option('--steps <path>', 'the new steps (default: the config, else ./activities)')
+    .option('--workflows <path>', 'the new sagas (default: the config, else ./workflows)')
+    .option('--elsewhere <steps...>', 'steps that another program runs with once, and this code need not have')
+    .addHelpText('after', examples('check', 'check --task-queue billing --json'))
+    .action(run);
+}
+
+async function run(options: Options, command: Command): Promise<void> {
+  const project = await openProject(command);
+  const { settings, folder } = project;
+  const { json } = project.flags;
+  const path = options.workflows ?? settings.workflowsPath ?? join(folder, 'workflows');
+  const workflows = await loadModule(path, '--workflows');
+  const steps = await loadSteps(project, options.steps);
+
+  const { checkDeploy } = await import('../../check/check.js');
+  const { logErrorsOnly } = await import('../../check/quiet.js');
+  const { withConnection } = await import('../../temporal/impatient.js');
+  logErrorsOnly();
+  const onFinding = (finding: Finding): void =>
+    report(json, finding, [`${finding.breaks ? 'BREAKS' : 'note  '}  ${finding.workflowId}: ${finding.message}`]);
+  const code = { steps, workflows, workflowsPath: require.resolve(resolve(path)), elsewhere: options.elsewhere };
+  const { findings: _, ...totals } = await withHints(
+    project,
+    withConnection(settings, (connection) =>
+      checkDeploy({ ...settings, ...code, connection, interceptors: undefined, onFinding }),
+    ),
+  );
+  report(json, totals, [summaryOf(totals)]);
+  for (const [queue, number] of Object.entries(totals.otherQueues))
+    warn(`Not checked: ${count(number, 'saga')} on task queue ${queue}. For those, give --task-queue and their code.`);
+  if (totals.broken > 0) process.exitCode = EXIT.failed;
+}
+
+const summaryOf = ({ checked, replayed, broken }: Omit<CheckReport, 'findings'>): string =>
+  `Checked ${count(checked, 'saga')} in flight, and replayed ${replayed}. ${broken || 'None'} would break.`;

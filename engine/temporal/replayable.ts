@@ -1,0 +1,33 @@
+import { WorkflowNotFoundError } from '@temporalio/client';
+import type { History } from '@temporalio/common/lib/proto-utils';
+import type { RunInfo, Workflows } from './workflows';
+
+export type { History };
+
+/** A run's history as stored. Nothing, if it is gone, or no worker has yet finished a task of it. */
+export async function replayableHistory(workflows: Workflows, { id, runId }: RunInfo): Promise<History | undefined> {
+  try {
+    const history = await workflows.call(() => workflows.client.workflow.getHandle(id, runId).fetchHistory());
+    return history.events?.some((event) => event.workflowTaskCompletedEventAttributes) ? history : undefined;
+  } catch (error) {
+    if (error instanceof WorkflowNotFoundError) return undefined;
+    throw error;
+  }
+}
+
+/** The types of the activities that a run has scheduled on this queue, and that have not ended. */
+export function pendingActivities({ events }: History, taskQueue: string): Set<string> {
+  const pending = new Map<string, string>();
+  for (const event of events ?? []) {
+    const scheduled = event.activityTaskScheduledEventAttributes;
+    if (scheduled?.taskQueue?.name === taskQueue)
+      pending.set(String(event.eventId), scheduled.activityType?.name ?? '');
+    const ended =
+      event.activityTaskCompletedEventAttributes ??
+      event.activityTaskFailedEventAttributes ??
+      event.activityTaskTimedOutEventAttributes ??
+      event.activityTaskCanceledEventAttributes;
+    if (ended) pending.delete(String(ended.scheduledEventId));
+  }
+  return new Set(pending.values());
+}
