@@ -1,0 +1,3 @@
+export { confirm, hold } from './booking';
+export { emailItinerary } from './email';
+export { authorize, capture } from './payment';
