@@ -38,7 +38,7 @@ function planLines({ remedies, left }: Plan, action: string): string[] {
   ];
 }
 
-async function confirm(question: string): Promise<void> {
+export async function confirm(question: string): Promise<void> {
   if (!process.stdin.isTTY)
     throw new Refused('Nothing was done, since there is no terminal to confirm it on. To go ahead, add --yes.');
   const terminal = createInterface({ input: process.stdin, output: process.stderr });

@@ -6,6 +6,8 @@ import { addAudit } from './commands/audit';
 import { addCheck } from './commands/check';
 import { addDev } from './commands/dev';
 import { addDoctor } from './commands/doctor';
+import { addEncode } from './commands/encode';
+import { addErase } from './commands/erase';
 import { addExport } from './commands/export';
 import { addIdentity } from './commands/identity';
 import { addInit } from './commands/init';
@@ -53,6 +55,8 @@ const commands = [
   addAudit,
   addExport,
   addReconcile,
+  addErase,
+  addEncode,
   addMigrate,
   addIdentity,
   addDoctor,

@@ -22,6 +22,7 @@ import type { Acted, Author } from './act';
 import type { ClientContext } from './context';
 import { type Check, checkLedger, checkTemporal } from './doctor';
 import type { Filter } from './filter';
+import { erase, type Erased, type EraseOptions } from './erase';
 import { handleOf, type SagaHandle } from './handle';
 import { list, type ListOptions, type Page } from './list';
 import { declareRestore, type Restore, waitingForWorker } from './losses';
@@ -146,6 +147,14 @@ export interface Sagas {
   export(options: ExportOptions): Readable;
   /** Says that the ledger was restored, for a restore that left no trace on the server. Answers with the notice's id. */
   declareRestore(restore: Restore): Promise<Acted>;
+  /**
+   * Drops the values of a saga, or of a whole scope, from the ledger, and their histories from Temporal. Their keys
+   * stay used. It is safe to repeat, which also finishes a call that was cut short.
+   *
+   * @example
+   * const { erased, left } = await sagas.erase({ scope: 'tenant-1', by: 'support', why: 'request 881' });
+   */
+  erase(options: EraseOptions): Promise<Erased>;
   /** One pass of the reconciler over this task queue. */
   reconcile(options?: PassOptions): Promise<PassReport>;
   doctor(): Promise<Check[]>;
@@ -215,6 +224,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Sagas> {
     },
     export: (period) => exportEffects(db, period),
     declareRestore: (restore) => declareRestore(context, restore),
+    erase: (erasure) => erase(context, erasure),
     async reconcile(pass = {}) {
       // Without them, every watched step would look as if a deploy had removed it.
       if (!options.steps) throw new InvalidInput('reconcile runs lookups and undos. Pass the steps module to connect.');

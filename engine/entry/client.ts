@@ -14,6 +14,7 @@ export type { Acted, Author } from '../client/act';
 export { connect, type ConnectOptions, type Sagas } from '../client/connect';
 export type { Description } from '../client/describe';
 export type { Check } from '../client/doctor';
+export type { Erased, EraseOptions } from '../client/erase';
 export type { SagaHandle } from '../client/handle';
 export type { ListOptions, Page } from '../client/list';
 export type { Decided, ResultOptions } from '../client/result';

@@ -74,6 +74,7 @@ export class Caller {
     this.stalled = new Promise((resolve) => (this.onStall = resolve));
     this.connections = new Connections(rig.databaseUrl, (statement, send) => this.onStatement(statement, send));
     const db = new Database({ pool: this.connections.pool, schema: rig.db.schema, ledgerId: rig.ledgerId });
+    db.encoding = rig.db.encoding;
     const steps = compileAll(rig.copies((what, send) => this.between(labelOf(what), send, what.call)));
     // What `connect` makes, but for the runner.
     const context = {

@@ -6,10 +6,12 @@ import { connect, type Sagas } from '../client/connect';
 import { type Duration, toMs } from '../core/duration';
 import { InvalidInput } from '../core/errors';
 import { startStack } from '../dev/stack';
+import { chooseCodecs } from '../ledger/codecs';
 import { Database } from '../ledger/database';
 import { Sync } from '../reconciler/sync';
 import { type CompiledStep, compileAll } from '../runner/compile';
 import { Runner } from '../runner/runner';
+import { historyConverter } from '../temporal/converter';
 import { Workflows } from '../temporal/workflows';
 import { createWorker, type SagaWorkerOptions } from '../worker/worker';
 import { type AroundSend, copyOf, type Surroundings } from './copies';
@@ -20,7 +22,7 @@ import type { TrialCall, Trial } from './trial';
 
 export interface TestbedOptions extends Pick<
   SagaWorkerOptions,
-  'steps' | 'workflowsPath' | 'workflowBundle' | 'bundlerOptions' | 'activities'
+  'steps' | 'workflowsPath' | 'workflowBundle' | 'bundlerOptions' | 'activities' | 'codecs' | 'dataConverter'
 > {
   /** A running PostgreSQL to use. Without it one is started, whatever the environment says. */
   databaseUrl?: string | undefined;
@@ -67,7 +69,14 @@ export async function openRig(options: TestbedOptions): Promise<Rig> {
   const timeoutMs = toMs(options.timeout ?? '3m', 'timeout');
   const trials = new Map<string, Trial>();
   const name = uniqueName('stepkey_test_');
-  const own = { schema: name, ledgerId: name, taskQueue: name, namespace: 'default' };
+  const own = {
+    schema: name,
+    ledgerId: name,
+    taskQueue: name,
+    namespace: 'default',
+    codecs: options.codecs,
+    dataConverter: options.dataConverter,
+  };
 
   const opened: (() => Promise<unknown>)[] = [];
   const close = async (): Promise<void> => {
@@ -88,9 +97,10 @@ export async function openRig(options: TestbedOptions): Promise<Rig> {
     // Made here, so that no TEMPORAL_* credential or profile comes into it.
     const connection = await NativeConnection.connect({ address: stack.temporalAddress });
     opened.push(() => connection.close());
-    const temporal = new Client({ connection });
+    const temporal = new Client({ connection, dataConverter: historyConverter(own) });
     const sagas = await connect({ ...own, pool: db.pool, worker: { connection } });
     opened.push(sagas.close);
+    db.encoding = await chooseCodecs(db, own, false);
 
     const around: Omit<Surroundings, 'send'> = {
       maxSettleMs,
