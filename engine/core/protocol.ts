@@ -49,6 +49,8 @@ export const CONCEALED = 'Concealed';
 export interface Tried {
   times: number;
   nextAt: number;
+  /** See model/outage.ts. Only for a read with a declared receiver. */
+  strikes?: { since: number; lastAt: number; blamed: number; spared: number } | undefined;
 }
 
 /** A local activity's reply when the answer is not prompt, clear and small. The ordinary activity carries on. */

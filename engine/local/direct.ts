@@ -6,6 +6,7 @@ import { store } from '../core/json';
 import { hasEnded } from '../core/outcome';
 import type { Bookkeeping, StepReply, StepRequest } from '../core/protocol';
 import type { SagaEnding } from '../model/rows';
+import { whileLineMoves } from '../runner/receivers/patience';
 import { Ownership } from '../runner/ownership';
 import type { Runner } from '../runner/runner';
 import { Again, type Asker } from '../runner/saga/handler';
@@ -17,6 +18,8 @@ import { LocalHost } from './host';
 
 /** A step that takes longer goes on, and is recorded, but its saga no longer depends on this process. */
 const PROMPT_MS = 5000;
+/** A longer wait for a receiver is left to a workflow. */
+const IN_LINE_MS = 2000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const PROMPT_REPLIES = ['done', 'open', 'succeeded', 'aborted'];
 const BEGUN = { is: 'begun', status: 'running', ageMs: 0, stop: null, searchable: false } as const;
@@ -155,15 +158,18 @@ export class DirectRun {
       // A record can share the commit of one claim. Several claims must each come after it, and so must whatever reads.
       if ((isRead || !isAlone || step?.replaces) && !(await ownership.flush())) return undefined;
       const direct = ownership.forCall(() => calls.size === 1 && !this.isStopped);
-      return runner.run({
-        sagaId: this.host.sagaId,
-        name,
-        callId,
-        input,
-        attempt,
-        direct,
-        isGivenUp: () => this.isStopped,
-      });
+      const run = () =>
+        runner.run({
+          sagaId: this.host.sagaId,
+          name,
+          callId,
+          input,
+          attempt,
+          direct,
+          isGivenUp: () => this.isStopped,
+        });
+      // A record that is held back must not wait with the call.
+      return step?.forward.receiver ? whileLineMoves(run, IN_LINE_MS, () => ownership.flush()) : run();
     };
     const turn = take();
     calls.add(turn);

@@ -3,6 +3,7 @@ import { InputMismatch, InvalidInput, Refused, ResultExpired, Unavailable } from
 import { sagaId } from '../core/identity';
 import { StepFailed } from '../core/outcome';
 import type { Tried } from '../core/protocol';
+import { leaveLine } from '../ledger/receivers';
 import type { Once } from '../ledger/steps';
 import type { Runner } from '../runner/runner';
 import type { CompiledStep } from '../runner/compile';
@@ -36,6 +37,9 @@ export async function once(
       stalled = true;
       throw error;
     });
+    const givesUp = verdict.is === 'wait' && performance.now() + verdict.ms >= deadline;
+    // Room may be kept for it in the line, and this caller may never come back.
+    if (verdict.is === 'wait' && verdict.line && (givesUp || signal?.aborted)) await leaveLine(runner.db, verdict.key);
     if (verdict.is === 'wait' || verdict.is === 'fenced') signal?.throwIfAborted();
     switch (verdict.is) {
       case 'landed':
@@ -52,8 +56,9 @@ export async function once(
       case 'wait':
         sent ||= verdict.sent;
         ({ tried } = verdict);
-        if (performance.now() + verdict.ms >= deadline) throw new InProgress(verdict.key, verdict.ms, sent);
+        if (givesUp) throw new InProgress(verdict.key, verdict.ms, sent);
         await sleep(Math.min(verdict.ms, LONGEST_PAUSE_MS));
+        if (verdict.line && signal?.aborted) await leaveLine(runner.db, verdict.key);
         break;
       default:
         throw new Refused(`${id} was deleted from the ledger during this call. Call again.`);

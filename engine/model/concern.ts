@@ -5,7 +5,7 @@ import { overdueAt, patienceMs } from './rules';
 
 /** Why a person is needed on this row, if one is. Attention is derived, so it goes when its cause does. */
 function concernOf(row: StepHead, situation: Situation, problem?: string): Concern<StepReason> | undefined {
-  const { now, role, code, once } = situation;
+  const { now, role, code, once, haltedAt = -Infinity } = situation;
   const effects = row.effects?.length ?? 0;
   if (effects > (row.tolerated ?? 1)) return { reason: 'duplicate', detail: `${effects} effects` };
   if (!row.skipped) {
@@ -19,12 +19,13 @@ function concernOf(row: StepHead, situation: Situation, problem?: string): Conce
   const action = decide(row, row.state === 'open' ? situation : { ...situation, role: 'observer' });
   if (action.do === 'park')
     return { reason: action.reason, detail: action.reason === 'step-changed' ? problem : undefined };
-  if (action.do !== 'end' && code && now - (row.looked?.failingSince ?? Infinity) >= patienceMs(code)) {
+  const failingSince = Math.max(row.looked?.failingSince ?? Infinity, haltedAt);
+  if (action.do !== 'end' && code && now - failingSince >= patienceMs(code)) {
     return { reason: 'lookup-failing' };
   }
   // A saga's row that merely waits for a workflow to come back is covered by the saga's own attention.
   const awaited = row.state === 'open' && (role !== 'observer' || row.accepted || once);
-  return awaited && now >= overdueAt(row, code) ? { reason: 'overdue' } : undefined;
+  return awaited && now >= overdueAt(row, code, haltedAt) ? { reason: 'overdue' } : undefined;
 }
 
 export function withAttention<Row extends StepHead>(row: Row, situation: Situation, problem?: string): Row {

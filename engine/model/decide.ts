@@ -2,7 +2,16 @@ import { clamp } from '../core/duration';
 import { type Failure, failure } from '../core/outcome';
 import type { StepHead } from './rows';
 import type { Code } from './code';
-import { isWatched, leaseEnd, nextLookAt, overdueAt, repeatSafeUntil, settledAt, settleMs } from './rules';
+import {
+  attemptsAllowed,
+  isWatched,
+  leaseEnd,
+  nextLookAt,
+  overdueAt,
+  repeatSafeUntil,
+  settledAt,
+  settleMs,
+} from './rules';
 
 /**
  * A sender wants the effect. A closer wants an ending and may not send: the saga is fenced, or no call wants the row.
@@ -17,6 +26,8 @@ export interface Situation {
   code: Code | undefined;
   /** The step is outside any saga, so only its caller can finish it. */
   once?: boolean;
+  /** When its declared receiver was last down or paused, which may be now. */
+  haltedAt?: number | undefined;
   /** What a lookup saw that began at `now`, on this very version of the row. The next decision needs a fresh one. */
   saw?: 'nothing' | 'error' | undefined;
 }
@@ -56,7 +67,7 @@ export function decide(row: StepHead, situation: Situation): Action {
 function finalFailure(row: StepHead, { role, code }: Situation): Failure | undefined {
   if (row.failure) return row.failure;
   if (row.accepted) return failure('not_completed', 'The receiver accepted the request, and then did not complete it.');
-  if (code && row.sends >= code.retry.maximumAttempts + (row.extraSends ?? 0)) {
+  if (code && row.sends >= attemptsAllowed(code, row.strikes) + (row.extraSends ?? 0)) {
     const last = row.errors?.at(-1)?.message ?? 'no answer';
     return failure('retries_exhausted', `Nothing landed in ${row.sends} sends. The last: ${last}`);
   }
@@ -78,7 +89,7 @@ function certain(row: StepHead, situation: Situation): Action {
 
 /** Some send may have landed. */
 function inDoubt(row: StepHead, situation: Situation): Action {
-  const { now, role, code, saw } = situation;
+  const { now, role, code, saw, haltedAt = 0 } = situation;
   if (!code) return { do: 'park', reason: 'step-changed' };
   const final = finalFailure(row, situation);
   const sending = role === 'sender' && !final;
@@ -91,7 +102,7 @@ function inDoubt(row: StepHead, situation: Situation): Action {
   if (!code.lookup) {
     const park: Action = { do: 'park', reason: 'in-doubt' };
     if (!repeatIsSafe) return park;
-    return sending ? at(sendAt, now, repeat) : at((row.sendAfter ?? 0) + SENDER_SLACK_MS, now, park);
+    return sending ? at(sendAt, now, repeat) : at(Math.max(row.sendAfter ?? 0, haltedAt) + SENDER_SLACK_MS, now, park);
   }
 
   // Only a lookup made just now allows a resend or a failure: an older one may have been overtaken.
@@ -110,10 +121,10 @@ function inDoubt(row: StepHead, situation: Situation): Action {
   return final ? lookup : watch(row, situation);
 }
 
-function watch(row: StepHead, { now, code, once }: Situation): Action {
+function watch(row: StepHead, { now, code, once, haltedAt }: Situation): Action {
   if (!isWatched(row, code)) {
     // Its caller may never come back, so the reconciler does, when it is time to tell a person.
-    const overdue = once && row.state === 'open' ? overdueAt(row, code) : Infinity;
+    const overdue = once && row.state === 'open' ? overdueAt(row, code, haltedAt) : Infinity;
     return overdue < Infinity ? at(overdue, now, { do: 'end' }) : { do: 'end' };
   }
   if (!code?.lookup) return { do: 'park', reason: 'step-changed' };

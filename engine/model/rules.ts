@@ -2,6 +2,7 @@
 import { clamp } from '../core/duration';
 import type { EffectKind, StepHead } from './rows';
 import type { Code } from './code';
+import type { Strikes } from './outage';
 
 /** How much longer than `timeout` a lease lasts: room to start the send and to renew. */
 export const LEASE_MARGIN_MS = 3000;
@@ -57,5 +58,13 @@ export const backoffMs = (retry: Code['retry'], sends: number): number =>
 /** How long a hanging `run` or a failing lookup is borne before a person is told. */
 export const patienceMs = (code: Code<string>): number => Math.min(code.attentionAfterMs, 600_000);
 
-export const overdueAt = (row: StepHead, code: Code | undefined): number =>
-  row.claimedAt + (code?.attentionAfterMs ?? row.terms.attentionAfterMs ?? Infinity);
+/** While its receiver is down or paused, and for a while after, a step's delay is no news. */
+export const overdueAt = (row: StepHead, code: Code | undefined, haltedAt = -Infinity): number =>
+  Math.max(
+    row.claimedAt + (code?.attentionAfterMs ?? row.terms.attentionAfterMs ?? Infinity),
+    haltedAt + (code ? patienceMs(code) : 0),
+  );
+
+/** A step that would rather fail than wait is spared nothing. */
+export const attemptsAllowed = (code: Code<string>, strikes: Strikes | undefined): number =>
+  code.retry.maximumAttempts + (code.failsWhenDown ? 0 : (strikes?.spared ?? 0));

@@ -6,6 +6,7 @@ import type { Stored } from '../core/json';
 import type { Failure } from '../core/outcome';
 import type { StepRow } from './rows';
 import type { Code } from './code';
+import type { Strikes } from './outage';
 import { hasEffect } from './facts';
 import { backoffMs, kindOf, LEASE_MARGIN_MS, leaseEnd, repeatSafeUntil, settledAt } from './rules';
 
@@ -20,7 +21,7 @@ export interface Landing {
 export type SendResult =
   | ({ is: 'landed' } & Landing)
   | { is: 'rejected'; failure: Failure }
-  | { is: 'later' | 'unknown'; message: string; afterMs?: number | undefined }
+  | { is: 'later' | 'unknown'; message: string; afterMs?: number | undefined; strikes?: Strikes | undefined }
   | { is: 'pending' }
   /** Not the receiver's doing: it never left, or the ledger's own database broke. It spends no retry. */
   | { is: 'unsent' };
@@ -161,7 +162,7 @@ export function reported(row: StepRow, token: string, report: SendResult, now: n
       const pauseMs = Math.max(backoffMs(code.retry, row.sends), report.afterMs ?? 0);
       // `now` can be a little ahead of the database's clock, which would turn no pause into a short one.
       const sendAfter = pauseMs > 0 || next.doubt ? now + pauseMs : undefined;
-      return { ...withError(next, now, report.message), sendAfter };
+      return { ...withError(next, now, report.message), sendAfter, strikes: report.strikes ?? row.strikes };
     }
   }
 }

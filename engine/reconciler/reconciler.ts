@@ -4,8 +4,10 @@ import { type Duration, toMs } from '../core/duration';
 import { InvalidInput } from '../core/errors';
 import { NOTICE_PREFIX, ONCE_PREFIX } from '../core/identity';
 import { LedgerReplaced } from '../ledger/failures';
+import { reviewReceivers } from '../ledger/receivers';
 import { expireValues, forgetKeys } from '../ledger/retention';
 import { checkIn, countFlagged, databaseTime, holdDue, release } from '../ledger/visits';
+import { receiversOf } from '../runner/receivers/define';
 import { within } from '../runner/user-code';
 import { AfterLoss } from './after-loss';
 import { announceTo } from './deliver';
@@ -141,6 +143,8 @@ export class Reconciler {
     const report = { visited: 0, errors: 0, expired: 0, forgotten: 0, attention: { count: 0, oldestMs: 0 } };
     this.lastCheckIn = await checkIn(db, this.lastCheckIn);
     await this.afterLoss.pass(queues, taskQueue && sync ? { taskQueue, history: sync.history } : undefined);
+    const receivers = receiversOf(runner.steps.values());
+    if (receivers.length > 0) await reviewReceivers(db, receivers);
     // What falls due during the pass waits for the next, so a pass always ends.
     const cutoff = await databaseTime(db);
 

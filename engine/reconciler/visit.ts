@@ -7,6 +7,7 @@ import { flagSaga } from '../ledger/sagas';
 import { release } from '../ledger/visits';
 import { leaseEnd } from '../model/rules';
 import { isOwed, redoOwed } from '../runner/recovery/owed';
+import { whileLineMoves } from '../runner/receivers/patience';
 import type { Runner } from '../runner/runner';
 import type { Verdict } from '../runner/verdict';
 import { type Audience, deliver } from './deliver';
@@ -28,6 +29,8 @@ export interface VisitContext extends Audience {
 
 const LONGEST_GAP_MS = 300_000;
 const ROWS_AT_ONCE = 10;
+/** A visit comes too seldom to find room at a busy receiver without waiting for it. */
+const IN_LINE_MS = 5000;
 
 /** Does all that one saga needs of the reconciler, and sets its next visit. One part failing does not stop the others. */
 export async function visit(context: VisitContext, id: string): Promise<void> {
@@ -42,7 +45,7 @@ export async function visit(context: VisitContext, id: string): Promise<void> {
     });
   const limit = pLimit(ROWS_AT_ONCE);
   const each = (rows: StepHead[], turn: (row: StepHead) => Promise<Verdict>) =>
-    Promise.all(rows.map((row) => part(limit(() => turn(row)))));
+    Promise.all(rows.map((row) => part(limit(() => whileLineMoves(() => turn(row), IN_LINE_MS)))));
 
   let first = await readRecord(db, id);
   if (first.saga.behind) first = await db.catchUp(id).then(() => readRecord(db, id));
@@ -74,7 +77,7 @@ export async function visit(context: VisitContext, id: string): Promise<void> {
     verdict?.is === 'wait' && !verdict.isPoll && verdict.ms === 0 ? verdict.key : [],
   );
   const isWanted = ({ key = '', since }: Resting): boolean =>
-    toSend.includes(key) ||
+    (toSend.includes(key) && !found.places.some((place) => place.key === key)) ||
     (!key && !found.saga.attention) ||
     (found.saga.attention?.reason === 'step-changed' && since < (context.workerSince ?? 0));
   if (sync && workflow) await part(sync.rouse(found, workflow, isWanted));

@@ -4,7 +4,7 @@ import { InvalidInput } from '../core/errors';
 import { checkKey, checkName } from '../core/identity';
 import { isSchema, parse } from '../core/schema';
 import type { Code, UserCode } from '../model/code';
-import { compileReceiver, receiversOf } from './receivers/define';
+import { compileReceiver, requireOneOfEach } from './receivers/define';
 import { isService, type Provider, providersOf, type Service, type ServiceOptions, StepServices } from './services';
 
 export interface CompiledStep {
@@ -172,7 +172,7 @@ export function compileAll(exported: object, services?: ServiceOptions['services
     steps.set(name, step);
   }
   for (const step of steps.values()) if (step.replaces) checkTarget(step, steps.get(step.replaces));
-  receiversOf(steps.values());
+  requireOneOfEach(steps.values());
   return steps;
 }
 

@@ -3,6 +3,7 @@ import type { Bound } from './bind';
 import type { Change, RowHandle } from './row-handle';
 import { decide, type Rest, type Situation } from '../model/decide';
 import { look, sighted } from './lookup';
+import type { Queued } from './receivers/pass';
 import { sendOutside } from './send';
 import { sendInTransaction } from './transact';
 import { expired, failed, reported, sent } from '../model/transitions';
@@ -11,6 +12,8 @@ export interface Driven {
   rest: Rest;
   /** This caller made a send. */
   sent: boolean;
+  /** It rests because its receiver cannot take its next request yet. */
+  queued?: Queued;
 }
 
 /**
@@ -25,6 +28,10 @@ export async function drive(handle: RowHandle, claimed?: string): Promise<Driven
   for (;;) {
     let action = decide(handle.row, handle.situation);
     if (action.do === 'lookup' && bound && !hasLooked) {
+      const { state, accepted, failure } = handle.row;
+      const wantsSend = handle.situation.role === 'sender' && state === 'open' && !accepted && !failure;
+      const refusal = await handle.getPass({ isPair: wantsSend && !hasSent && !handle.caller.isGivenUp?.() });
+      if (refusal?.is === 'queued') return waitInLine(handle, refusal, hasSent);
       const situation = await lookUp(handle, bound);
       action = decide(handle.row, situation);
       hasLooked = true;
@@ -37,6 +44,12 @@ export async function drive(handle: RowHandle, claimed?: string): Promise<Driven
       await handle.attempt((row, now) => failed(row, failure, now));
     } else if (action.do === 'send' && bound && !hasSent && !handle.caller.isGivenUp?.()) {
       if (bound.services) handle.services ??= await bound.services.get(handle.view.scope, bound.code.timeoutMs);
+      const refusal = bound.code.receiver && (await handle.getPass({ mayFail: !handle.row.doubt }));
+      if (refusal?.is === 'queued') return waitInLine(handle, refusal, hasSent);
+      if (refusal) {
+        await handle.attempt((row, now) => failed(row, refusal.failure, now));
+        continue;
+      }
       const token = randomUUID();
       await handle.attempt((row, now) => sent(row, token, now, bound.code));
       if (handle.view.ahead) return { rest: { do: 'wait', until: handle.view.now, toSend: true }, sent: false };
@@ -47,6 +60,12 @@ export async function drive(handle: RowHandle, claimed?: string): Promise<Driven
       return { rest: action.do === 'send' || action.do === 'lookup' ? nextTurn : action, sent: hasSent };
     }
   }
+}
+
+/** Whatever was decided is dropped: the next turn decides again. */
+async function waitInLine(handle: RowHandle, queued: Queued, sent: boolean): Promise<Driven> {
+  await handle.updateAttention();
+  return { rest: { do: 'wait', until: handle.view.now + queued.ms }, sent, queued };
 }
 
 /** Goes by the token, not by whether the write was acknowledged: its answer may have been lost. */
@@ -62,7 +81,7 @@ async function sendIfHeld(handle: RowHandle, bound: Bound, token: string, by: nu
 /** Asks the receiver, and notes its answer on the row. Gives the situation to decide in. */
 async function lookUp(handle: RowHandle, bound: Bound): Promise<Situation> {
   const asked = handle.situation;
-  const sighting = await look(handle.view, bound);
+  const sighting = await look(handle.view, bound, handle.pass);
   const note: Change = (row, now) => sighted(row, sighting, asked.now, now, bound.code);
 
   if (sighting.saw === 'effects') {

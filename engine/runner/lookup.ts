@@ -7,18 +7,22 @@ import type { Code } from '../model/code';
 import { firstSentAt, kindOf } from '../model/rules';
 import { failed, landed, type Landing, withError } from '../model/transitions';
 import { hasEffect } from '../model/facts';
+import { BLAMES_TO_CONVICT } from '../model/outage';
+import { endingOf, type Pass } from './receivers/pass';
 import { traced } from './tracing';
-import { invokeBriefly } from './user-code';
+import { classify, invokeBriefly, type Settled } from './user-code';
 
 type Sighting =
   | { saw: 'effects'; effects: [Landing, ...Landing[]] }
   | { saw: 'refusal'; failure: Failure }
   | { saw: 'nothing' | 'pending' }
-  | { saw: 'error'; message: string };
+  | { saw: 'error'; message: string }
+  /** The pass ran out before the lookup could leave. */
+  | { saw: 'unasked' };
 
 const EFFECTS_KEPT = 20;
 
-export async function look({ row, scope }: StepView, bound: Bound): Promise<Sighting> {
+export async function look({ row, scope }: StepView, bound: Bound, pass: Pass | undefined): Promise<Sighting> {
   const { code, argument } = bound;
   let services: object | undefined;
   try {
@@ -35,10 +39,13 @@ export async function look({ row, scope }: StepView, bound: Bound): Promise<Sigh
     accepted: !!row.accepted,
     firstSentAt: new Date(firstSentAt(row)),
   };
+  if (pass && !(await pass.isGood())) return { saw: 'unasked' };
+  pass?.use();
   const result = await invokeBriefly(
     (signal) => traced('lookup', row, () => code.lookup?.(argument, { ...context, signal })),
     code.timeoutMs,
   );
+  if (pass) await noteOn(pass, row, result);
   if ('value' in result) {
     if (!Array.isArray(result.value)) return { saw: 'error', message: 'It must return an array, empty if none.' };
     const [first, ...more] = result.value.slice(0, EFFECTS_KEPT).map(bound.keep);
@@ -55,10 +62,27 @@ export async function look({ row, scope }: StepView, bound: Bound): Promise<Sigh
   return { saw: 'error', message: messageOf(error) };
 }
 
+async function noteOn(pass: Pass, { state, looked }: StepRow, result: Settled): Promise<void> {
+  const hasFound = state === 'open' && 'value' in result && Array.isArray(result.value) && result.value.length > 0;
+  const ending =
+    'error' in result ? endingOf(classify(result.error)) : ({ is: hasFound ? 'found' : 'answered' } as const);
+  // A lookup spends no attempts, so one answer to another request since it began to fail is enough to blame it.
+  const since = looked?.failingSince;
+  pass.ended(
+    ending,
+    false,
+    since === undefined ? undefined : { since, lastAt: since, blamed: BLAMES_TO_CONVICT - 1, spared: 0 },
+  );
+  // A receiver that has just asked for a pause gets no resend on the same pass.
+  if (ending.is === 'later' || (ending.is === 'unknown' && ending.afterMs)) await pass.finish();
+}
+
 /** `began` is when the lookup was asked: an answer says nothing of what arrived while it was on its way. */
 export function sighted(row: StepRow, sighting: Sighting, began: number, now: number, code: Code): StepRow {
   const seen = (saw: 'nothing' | 'pending'): StepRow => ({ ...row, looked: { at: began, saw } });
   switch (sighting.saw) {
+    case 'unasked':
+      return row;
     case 'nothing':
       // A lookup finds undone effects too, so what it does not find has not been undone.
       return { ...seen('nothing'), unwitnessed: undefined };

@@ -16,6 +16,8 @@ import type { HeldRecord } from './row-handle';
 
 /** What the runner uses in place of its own claim and record. */
 export interface DirectLedger {
+  /** The saga may have no row yet to read it from. */
+  scope: string;
   claim(draft: Draft): Promise<StepView | undefined>;
   /** False if the record must be written now. */
   hold(record: HeldRecord): boolean;
@@ -58,6 +60,7 @@ export class Ownership {
   /** `mayHold` says that the run's next request is certain to follow this call's answer at once. */
   forCall(mayHold: () => boolean): DirectLedger {
     return {
+      scope: this.start.scope,
       claim: (draft) => this.claim(draft),
       hold: (record) => mayHold() && !this.record && !!(this.record = record),
     };

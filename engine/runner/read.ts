@@ -3,20 +3,27 @@ import { failure } from '../core/outcome';
 import type { Tried } from '../core/protocol';
 import { parse } from '../core/schema';
 import { messageOf } from '../core/text';
+import type { Sql } from '../ledger/database';
+import type { Applicant } from '../ledger/receivers';
 import type { Code } from '../model/code';
 import type { CompiledStep } from './compile';
-import { backoffMs } from '../model/rules';
+import { attemptsAllowed, backoffMs } from '../model/rules';
+import { admit, endingOf } from './receivers/pass';
 import { traced } from './tracing';
 import { classify, invokeBriefly } from './user-code';
 import { keepOutput, readOutput } from './values';
-import type { Verdict } from './verdict';
+import { inLine, type Verdict } from './verdict';
 
-/** One turn of a `read` step. It changes nothing, so it has no row: its caller carries `tried` from turn to turn. */
+/**
+ * One turn of a `read` step. It changes nothing, so it has no row: its caller carries `tried` from turn to turn.
+ * Nothing, if its saga no longer wants it.
+ */
 export async function read(
+  sql: Sql,
   step: CompiledStep,
   code: Code<'read'>,
-  call: { sagaId: string; key: string; scope: string; input: Stored; tried: Tried | undefined },
-): Promise<Verdict> {
+  call: Applicant & { scope: string; input: Stored; tried: Tried | undefined },
+): Promise<Verdict | undefined> {
   const { sagaId, key, scope, tried } = call;
   const wait = (tried: Tried): Verdict => ({
     is: 'wait',
@@ -42,11 +49,22 @@ export async function read(
   }
 
   const services = step.services && (await step.services.get(scope, code.timeoutMs));
+  const pass = code.receiver && (await admit(sql, code.receiver, code, call, { isFirst: true, mayFail: true }));
+  if (code.receiver && !pass) return undefined;
+  if (pass?.is === 'queued') return { ...inLine(pass), tried };
+  if (pass?.is === 'turned away') return { is: 'failed', key, failure: pass.failure, isRead: true };
+  if (pass && !(await pass.isGood())) {
+    await pass.finish();
+    return { is: 'wait', key, ms: 0, on: 'backoff', sent: false, tried };
+  }
+  pass?.use();
   const subject = { name: step.name, key, sagaId, sends: attempt };
   const result = await invokeBriefly(
     (signal) => traced('send', subject, () => code.run(argument, { key, scope, services, signal })),
     code.timeoutMs,
   );
+  pass?.ended('value' in result ? { is: 'answered' } : endingOf(classify(result.error)), false, tried?.strikes);
+  const strikes = pass && (await pass.finish());
   if ('value' in result) {
     const kept = keepOutput(step, result.value);
     return kept.unusable
@@ -55,9 +73,9 @@ export async function read(
   }
   const report = classify(result.error);
   if (report.is === 'rejected') return { is: 'failed', key, failure: report.failure, isRead: true };
-  if (attempt >= code.retry.maximumAttempts) {
+  if (attempt >= attemptsAllowed(code, strikes)) {
     return fail('retries_exhausted', `No answer in ${attempt} attempts. The last: ${messageOf(result.error)}`);
   }
   const asked = report.is === 'pending' ? 0 : (report.afterMs ?? 0);
-  return wait({ times: attempt, nextAt: Date.now() + Math.max(backoffMs(code.retry, attempt), asked) });
+  return wait({ times: attempt, strikes, nextAt: Date.now() + Math.max(backoffMs(code.retry, attempt), asked) });
 }

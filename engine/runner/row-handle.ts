@@ -5,8 +5,10 @@ import { writeStep } from '../ledger/steps';
 import type { Binding } from './bind';
 import { withAttention } from '../model/concern';
 import { needsCare } from '../model/facts';
+import { isHalt } from '../model/receiver';
 import type { Role, Situation } from '../model/decide';
 import { announce, type Listener } from './events';
+import { admit, type Pass, type Queued, type TurnedAway, type Wish } from './receivers/pass';
 
 export type Change = (row: StepRow, now: number) => StepRow;
 
@@ -18,6 +20,8 @@ export interface HeldRecord {
 }
 
 export interface Caller {
+  /** Its receiver's pass, if it got one before its claim. */
+  pass?: Pass | undefined;
   /** The step's services, if it got them before its claim. */
   services?: object | undefined;
   /** Takes a record to write with its own next commit, or answers false. */
@@ -32,6 +36,9 @@ export interface Caller {
 export class RowHandle {
   /** Got before a send is claimed, so that a provider that fails or hangs spends no attempt and no lease. */
   services: object | undefined;
+  /** For the next request to a declared receiver, or from the last. */
+  pass: Pass | undefined;
+  haltedAt: number | undefined;
 
   constructor(
     readonly db: Database,
@@ -42,6 +49,7 @@ export class RowHandle {
     readonly caller: Caller = {},
   ) {
     this.services = caller.services;
+    this.pass = caller.pass;
   }
 
   get row(): StepRow {
@@ -58,7 +66,20 @@ export class RowHandle {
         : row.owed && row.state === 'open'
           ? 'sender'
           : this.role;
-    return { now, role, code: this.binding.code, once };
+    // Attention from before an outage stays, so that nobody is told of it a second time afterwards.
+    return { now, role, code: this.binding.code, once, haltedAt: row.attention ? undefined : this.haltedAt };
+  }
+
+  /** Makes sure of a pass for the next request. Nothing, if the request may go ahead. */
+  async getPass(wish: Wish): Promise<Queued | TurnedAway | undefined> {
+    const { code } = this.binding;
+    if (!code?.receiver || (this.pass && !this.pass.isSpent)) return undefined;
+    await this.pass?.finish();
+    const { row, scope, now } = this.view;
+    const admission = await admit(this.db, code.receiver, code, { ...row, scope, attempt: row.terms.attempt }, wish);
+    if (admission?.is === 'pass') return void (this.pass = admission);
+    if (admission?.is === 'queued' && isHalt(admission.why)) this.haltedAt = now;
+    return admission;
   }
 
   /** Writes a change that was decided on this view. If the row has moved on, it is not made, and the view catches up. */

@@ -13,6 +13,7 @@ import { readSaga } from '../ledger/sagas';
 import { claimStep, type Draft, type Once, readStep } from '../ledger/steps';
 import { bindForward, type Binding, bindUndo, fitTo, STEP_GONE, termsOf } from './bind';
 import type { Code } from '../model/code';
+import type { ReceiverTerms } from '../model/receiver';
 import type { CompiledStep } from './compile';
 import { type Caller, RowHandle } from './row-handle';
 import { standingIn } from '../model/facts';
@@ -21,6 +22,8 @@ import { drive } from './drive';
 import { ownQueueOf, passOn } from './elsewhere';
 import type { Listener } from './events';
 import type { DirectLedger } from './ownership';
+import { haltedAt } from '../ledger/receivers';
+import { admit, type Pass, type Queued } from './receivers/pass';
 import { read } from './read';
 import { findTarget } from './replaces';
 import { settledAt } from '../model/rules';
@@ -29,7 +32,7 @@ import { withTransactionSlot } from './transact';
 import { lease } from '../model/transitions';
 import { lookForUndo } from './unwitnessed';
 import { fixInput } from './values';
-import { finished, lockedOut, type RowTurn, unfinished, type Verdict } from './verdict';
+import { finished, inLine, lockedOut, type RowTurn, unfinished, type Verdict } from './verdict';
 
 export interface StepCall {
   sagaId: string;
@@ -51,6 +54,9 @@ type Values = Pick<StepRow, 'input' | 'fixedInput' | 'fingerprint' | 'terms'>;
 
 /** A new row starts with a lease for this code, or as failed with no send. */
 type Start = { code: Code } | { code?: undefined; failure: Failure };
+
+/** Nothing, if the saga allows no new send. */
+type Claimed = RowTurn | Queued | 'locked' | undefined;
 
 /** How soon an undo looks again at a step that may replace its effect. */
 const REPLACER_POLL_MS = 500;
@@ -103,7 +109,12 @@ export class Runner {
       if (saga && saga.status !== 'running') return { is: 'fenced' };
       // A row means that an earlier deploy had an effect under this name.
       if (view) return { is: 'blocked', key, reason: 'step-changed', detail: 'The step is now a read.' };
-      return read(step, code, { sagaId, key, scope: (saga ?? once)?.scope ?? '', input, tried: call.tried });
+      const { attempt, tried } = call;
+      const scope = (saga ?? once)?.scope ?? '';
+      return (
+        (await read(this.db, step, code, { key, scope, input, attempt, tried, ...address })) ??
+        this.whyRefused(call, key)
+      );
     }
 
     const values: Values = {
@@ -130,6 +141,7 @@ export class Runner {
     const turn = await this.claim(step, address, values, start, (row) => bindForward(step, row), call);
     if (turn === 'locked') return lockedOut(await this.keyOf(address));
     if (!turn) return once ? { is: 'fenced' } : this.whyRefused(call, await this.keyOf(address));
+    if ('is' in turn) return inLine(turn);
     const { row, status, expired, cutOff } = turn.view;
     const fenced = !once && status !== 'running' ? 'fenced' : cutOff && 'cut off';
 
@@ -191,6 +203,7 @@ export class Runner {
     });
     if (turn instanceof NoServices) return withoutServices(key, turn);
     if (!turn || turn === 'locked') return this.whyNotUndone(row);
+    if ('is' in turn) return inLine(turn);
     const undo = turn.view.row;
     // An undo that is a transaction is lost whole or not at all, so a run need not vouch for it.
     if (undo.state === 'landed') return { is: 'done', key: undo.terms.kind === 'transaction' ? undefined : undo.key };
@@ -236,9 +249,28 @@ export class Runner {
     start: Start,
     bind: (row: StepRow) => Binding,
     { once, isGivenUp, direct }: Pick<StepCall, 'once' | 'isGivenUp' | 'direct'> = {},
-  ): Promise<RowTurn | 'locked' | undefined> {
+  ): Promise<Claimed> {
     let services: object | NoServices | undefined;
-    const tryAt = async (address: StepAddress): Promise<RowTurn | 'locked' | undefined> => {
+    const { code } = start;
+    const tryAt = (address: StepAddress): Promise<Claimed> =>
+      code?.receiver && !(services instanceof NoServices)
+        ? admitAt(address, code, code.receiver)
+        : claimAt(address, start);
+    // Admission comes before the claim, so that waiting spends no attempt and leaves no lease to become a doubt.
+    const admitAt = async (address: StepAddress, code: Code, receiver: ReceiverTerms): Promise<Claimed> => {
+      if (isGivenUp?.()) return undefined;
+      const applicant = {
+        key: await this.keyOf(address),
+        scope: (once ?? direct)?.scope,
+        attempt: values.terms.attempt,
+        ...address,
+      };
+      const admission = await admit(this.db, receiver, code, applicant, { isFirst: true, mayFail: true });
+      if (admission?.is === 'queued') return admission;
+      if (admission?.is === 'turned away') return claimAt(address, { failure: admission.failure });
+      return claimAt(address, start, admission).finally(() => admission?.finish());
+    };
+    const claimAt = async (address: StepAddress, start: Start, pass?: Pass): Promise<Claimed> => {
       if (isGivenUp?.()) return undefined;
       const token = randomUUID();
       const progress = start.code
@@ -262,6 +294,7 @@ export class Runner {
       const turn: RowTurn = matches
         ? await this.turn(view, bind(view.row), 'sender', {
             token,
+            pass,
             services: lack ? undefined : services,
             isGivenUp,
             reclaim: once && (() => claim().then((again) => (again === 'locked' ? undefined : again))),
@@ -291,7 +324,12 @@ export class Runner {
     claim?: { token?: string } & Caller,
   ): Promise<RowTurn> {
     const handle = new RowHandle(this.db, this.listener, view, fitTo(view.row, binding), role, claim);
-    const driven = await drive(handle, claim?.token);
+    const receiver = binding.code?.receiver;
+    // A first send can have no attention yet, and a replay raises none.
+    if (receiver && !claim?.pass && (view.row.state === 'open' || role === 'observer'))
+      handle.haltedAt = await haltedAt(this.db, receiver, view.scope);
+    const driving = drive(handle, claim?.token);
+    const driven = await (receiver ? driving.finally(() => handle.pass?.finish()) : driving);
     return { view: handle.view, replayed: view.row.state !== 'open', ...driven };
   }
 }

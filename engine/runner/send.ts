@@ -2,6 +2,7 @@ import type { Bound } from './bind';
 import type { RowHandle } from './row-handle';
 import { LEASE_MARGIN_MS, leaseEnd, patienceMs } from '../model/rules';
 import { overran, renewed, type SendResult, reported } from '../model/transitions';
+import { endingOf } from './receivers/pass';
 import { traced } from './tracing';
 import { classify, invoke, type Settled, within } from './user-code';
 
@@ -11,13 +12,26 @@ const RENEW_AHEAD_MS = (LEASE_MARGIN_MS * 2) / 3;
 /** Makes one send to an outside receiver, under the lease that `token` holds, and records how it ended. */
 export async function sendOutside(handle: RowHandle, bound: Bound, token: string, by: number): Promise<void> {
   const { code } = bound;
+  const { pass } = handle;
   const { row, scope } = handle.view;
   const record = (report: SendResult) => handle.record((row, now) => reported(row, token, report, now, code));
   const finish = (result: Settled): Promise<void> => {
-    if ('error' in result) return record(classify(result.error));
+    if ('error' in result) return pass ? recordFailure(classify(result.error)) : record(classify(result.error));
     const landing = bound.keep(result.value);
-    return handle.recordLanding((row, now) => reported(row, token, { is: 'landed', ...landing }, now, code));
+    const recording = handle.recordLanding((row, now) => reported(row, token, { is: 'landed', ...landing }, now, code));
+    if (!pass) return recording;
+    // Together, so that they share a commit.
+    pass.ended({ is: 'answered' }, true, row.strikes);
+    return Promise.all([recording, pass.finish()]).then(() => undefined);
   };
+  /** The receiver's state comes first, because it says whether this send has spent an attempt. */
+  const recordFailure = async (report: SendResult): Promise<void> => {
+    pass?.ended(endingOf(report), true, row.strikes);
+    const strikes = await pass?.finish();
+    return record(report.is === 'later' || report.is === 'unknown' ? { ...report, strikes } : report);
+  };
+
+  if (code.receiver && !(await pass?.isGood())) return record({ is: 'unsent' });
 
   // The process may have been paused since the claim, or the claim's answer delayed. A send that cannot finish inside
   // its lease, or inside the key window that it relies on, must not leave. Nothing is awaited from here to `run`.
@@ -25,6 +39,7 @@ export async function sendOutside(handle: RowHandle, bound: Bound, token: string
   const ends = row.send ? leaseEnd(row.send) : start;
   if (start + code.timeoutMs > Math.min(ends, by)) return record({ is: 'unsent' });
 
+  pass?.use();
   handle.listener('send', row);
   const running = invoke(
     // A signal is costly to make, and Node makes it only when it is read.
@@ -50,8 +65,9 @@ export async function sendOutside(handle: RowHandle, bound: Bound, token: string
     const result = await within(running, Math.max(ms - (ms % 250), 0));
     if (result) return finish(result);
     if (handle.view.latest() >= giveUpAt) break;
-    await handle.record((row, now) => renewed(row, token, now, code));
+    await Promise.all([handle.record((row, now) => renewed(row, token, now, code)), pass?.renew()]);
   }
+  pass?.ended({ is: 'unknown' }, true, row.strikes);
   await handle.record((row, now) => overran(row, token, now, code));
   // If the ledger is closed by the time it returns, the attention just raised stands.
   running.then(finish).catch(() => undefined);

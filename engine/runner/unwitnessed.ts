@@ -8,7 +8,8 @@ import { bindUndo } from './bind';
 import type { CompiledStep } from './compile';
 import { look } from './lookup';
 import { LEASE_MARGIN_MS } from '../model/rules';
-import type { Verdict } from './verdict';
+import { admit } from './receivers/pass';
+import { inLine, type Verdict } from './verdict';
 
 const LOOK_AGAIN_MS = 1000;
 
@@ -23,7 +24,7 @@ export async function lookForUndo(db: Database, view: StepView, step: CompiledSt
     void (await writeStep(db, row, { ...row, ...change, unwitnessed: undefined }));
   const undo = bindUndo(step, row);
   if (!undo.code) return { is: 'blocked', key, reason: 'step-changed', detail: undo.problem };
-  const { kind, lookup, timeoutMs, settleMs } = undo.code;
+  const { kind, lookup, timeoutMs, settleMs, receiver } = undo.code;
   const wait = (ms: number): Verdict => ({ is: 'wait', key, ms, on: 'the receiver', sent: false });
   const unknown = (detail: string): Verdict => ({ is: 'blocked', key, reason: 'maybe-undone', detail });
 
@@ -32,7 +33,11 @@ export async function lookForUndo(db: Database, view: StepView, step: CompiledSt
   if (!lookup) return unknown('Its undo has no lookup.');
 
   const undoKey = stepKey({ ...row, undoes: key, generation: 0 }, await db.id());
-  const { saw } = await look({ ...view, row: { ...row, key: undoKey } }, undo);
+  const applicant = { ...row, key: undoKey, undoes: key, scope: view.scope, attempt: undefined };
+  const pass = receiver && (await admit(db, receiver, undo.code, applicant, {}));
+  if (pass && pass.is !== 'pass') return pass.is === 'queued' ? { ...inLine(pass), isPoll: false } : wait(0);
+  const { saw } = await look({ ...view, row: { ...row, key: undoKey } }, undo, pass).finally(() => pass?.finish());
+  if (saw === 'unasked') return wait(0);
   if (saw === 'error') return once ? wait(LOOK_AGAIN_MS) : unknown('The lookup of its undo fails.');
   if (saw === 'nothing') {
     const settledAt = (row.lost?.to ?? 0) + timeoutMs + LEASE_MARGIN_MS + settleMs;

@@ -6,6 +6,7 @@ import { messageOf } from '../core/text';
 import type { StepRow, StepView } from '../model/rows';
 import type { CompiledStep } from './compile';
 import type { Driven } from './drive';
+import type { Queued } from './receivers/pass';
 import { readOutput } from './values';
 
 /** Where one turn of the runner left a step. `sent` says that this turn made a send. */
@@ -17,11 +18,20 @@ export type Verdict =
       is: 'wait';
       key: string;
       ms: number;
-      on: 'another send' | 'the receiver' | 'backoff' | 'a lock' | 'a step that replaces it' | 'its task queue';
+      on:
+        | 'another send'
+        | 'the receiver'
+        | 'backoff'
+        | 'a lock'
+        | 'a step that replaces it'
+        | 'its task queue'
+        | `receiver ${string}`;
       sent: boolean;
       tried?: Tried;
       /** The next turn would only look at the row or the receiver again, which a deputy can do as well. */
       isPoll?: boolean;
+      /** Where it stands in a declared receiver's line. Room is kept for those at the front, so they must be prompt. */
+      line?: 'front' | 'back' | 'halted';
     }
   /** Not finished, and flagged on its row: only a person or a deploy can move it. */
   | { is: 'parked'; key: string; concern: Concern }
@@ -69,8 +79,14 @@ const LOCK_POLL_MS = 100;
 
 export const lockedOut = (key: string): Verdict => ({ is: 'wait', key, ms: LOCK_POLL_MS, on: 'a lock', sent: false });
 
-export function unfinished({ view: { row, now, ahead }, rest, sent }: RowTurn): Verdict {
+export function inLine({ key, receiver, why, isFront, ms, mayRest }: Queued, sent = false): Verdict & { is: 'wait' } {
+  const line = mayRest ? 'halted' : isFront ? 'front' : 'back';
+  return { is: 'wait', key, ms, on: `receiver ${receiver}, which is ${why}`, sent, isPoll: mayRest, line };
+}
+
+export function unfinished({ view: { row, now, ahead }, rest, sent, queued }: RowTurn): Verdict {
   const { key } = row;
+  if (queued) return inLine(queued, sent);
   if (ahead) return lockedOut(key);
   if (rest.do === 'park') return { is: 'parked', key, concern: row.attention ?? rest };
   const ms = rest.do === 'wait' ? Math.max(rest.until - now, 0) : 0;

@@ -1,6 +1,7 @@
 // Temporal Cloud bills each attempt of an activity. So one that has waited long rests between attempts, while the
 // reconciler watches its row, and whoever finds that there is news for it rouses it.
 import { fingerprint } from '../core/identity';
+import { isHalt } from '../model/receiver';
 import type { SagaRecord } from '../model/record';
 
 /** The type of the failure with which an activity waits. */
@@ -23,12 +24,12 @@ export interface RestNote {
 }
 
 /** Changes whenever an activity that waits on this row, or on the saga, might be able to go on. */
-export function markOf({ saga, steps, actions, dropped, locks }: SagaRecord, key: string | undefined): string {
+export function markOf({ saga, steps, actions, dropped, locks, places }: SagaRecord, key: string | undefined): string {
   const row = steps.find((row) => row.key === key);
   const ofRow = row && [row.state, row.doubt, row.accepted, row.overran, row.unusable, row.replaced, row.skipped];
   // A row that is settled can still hold up a call, until an operator has acted on the saga.
   const isOpen = row?.state === 'open';
-  const news = [
+  const news: unknown[] = [
     saga.status,
     !!saga.failure,
     dropped.length,
@@ -36,5 +37,6 @@ export function markOf({ saga, steps, actions, dropped, locks }: SagaRecord, key
     isOpen ? null : actions.length,
   ];
   if (locks.length > 0) news.push(locks.every(({ holder, waiting }) => (holder ?? waiting[0]) === saga.id));
+  if (places.some((place) => place.key === key && isHalt(place.why))) news.push('halted');
   return fingerprint(news).slice(0, 8);
 }

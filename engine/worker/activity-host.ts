@@ -26,11 +26,15 @@ const IN_DETAILS = 'The reason is in the details.';
 /** Makes Temporal activities of handlers that take turns, and knows which turns are still running. */
 export class ActivityHost {
   private readonly running = new Set<Promise<unknown>>();
+  /** The activities that keep their slot while they wait in a receiver's line. */
+  private readonly inLine = new Set<Context>();
 
   constructor(
     private readonly isStopping: () => boolean,
     private readonly gate: Gate,
     private readonly db: Database,
+    /** How many activities the worker runs at once. */
+    private readonly slots = 100,
   ) {}
 
   activity<Request extends object, Reply extends { is: string }>(handler: Handler<Request, Reply>) {
@@ -74,7 +78,7 @@ export class ActivityHost {
         for (let turns = 0, until = Date.now() + MOST_IN_PLACE_MS; ; turns++) {
           const reply = await take(turns);
           if (!(reply instanceof Again)) return asResult(reply, this.db.encoding.encodes);
-          const { ms = PROMPT_WAIT_MS, atMostMs = Infinity, key } = reply.wait;
+          const { ms = PROMPT_WAIT_MS, atMostMs = Infinity, key } = this.withinShare(reply, context);
           tried = reply.wait.tried ?? tried;
           if (ms >= SHORT_WAIT_MS || Date.now() > until || this.isStopping()) {
             if (tried) context.heartbeat(tried);
@@ -92,8 +96,18 @@ export class ActivityHost {
         }
       } finally {
         clearInterval(heartbeat);
+        this.inLine.delete(context);
       }
     };
+  }
+
+  /** Lines may have a quarter of the slots, and their fronts another. The rest wait in Temporal, for no less than it can. */
+  private withinShare({ wait }: Again, context: Context): Again['wait'] {
+    if (!wait.line || (wait.ms ?? Infinity) >= SHORT_WAIT_MS || this.inLine.has(context)) return wait;
+    if (this.inLine.size >= Math.floor(this.slots / (wait.line === 'front' ? 2 : 4)))
+      return { ...wait, ms: SHORT_WAIT_MS, atMostMs: SHORT_WAIT_MS };
+    this.inLine.add(context);
+    return wait;
   }
 
   /** Waits for the turns that outlived their local activity. */

@@ -75,18 +75,23 @@ export function defineReceiver(definition: Receiver): Receiver {
   return definition;
 }
 
+const namedBy = (steps: Iterable<CompiledStep>): ReceiverTerms[] =>
+  [...steps].flatMap(({ forward, undo }) =>
+    [forward, undo].flatMap((code) => (typeof code === 'object' && code.receiver) || []),
+  );
+
 /** The receivers that these steps name, each once. */
-export function receiversOf(steps: Iterable<CompiledStep>): ReceiverTerms[] {
+export const receiversOf = (steps: Iterable<CompiledStep>): ReceiverTerms[] => [
+  ...new Map(namedBy(steps).map((terms) => [terms.name, terms])).values(),
+];
+
+export function requireOneOfEach(steps: Iterable<CompiledStep>): void {
   const byName = new Map<string, ReceiverTerms>();
-  for (const { forward, undo } of steps) {
-    for (const terms of [forward.receiver, typeof undo === 'object' && undo.receiver]) {
-      if (!terms) continue;
-      if (!isDeepStrictEqual(byName.get(terms.name) ?? terms, terms))
-        throw new InvalidInput(
-          `Two definitions of receiver ${terms.name} differ. Define it once, and import that in each step.`,
-        );
-      byName.set(terms.name, terms);
-    }
+  for (const terms of namedBy(steps)) {
+    if (!isDeepStrictEqual(byName.get(terms.name) ?? terms, terms))
+      throw new InvalidInput(
+        `Two definitions of receiver ${terms.name} differ. Define it once, and import that in each step.`,
+      );
+    byName.set(terms.name, terms);
   }
-  return [...byName.values()];
 }

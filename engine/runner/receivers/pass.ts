@@ -17,6 +17,7 @@ import type { Code } from '../../model/code';
 import { judge, type RequestEnding, type Strikes } from '../../model/outage';
 import { type Hindrance, isHalt, type ReceiverTerms, type ReceiverView, waitAfter } from '../../model/receiver';
 import { LEASE_MARGIN_MS } from '../../model/rules';
+import type { SendResult } from '../../model/transitions';
 
 /** A request is taken to reach its receiver within this time of starting. */
 const TRANSIT_MS = 250;
@@ -28,8 +29,10 @@ const BRIEF_MS = GRACE_MS / 3;
 /** The receiver cannot take the request yet. */
 export interface Queued {
   is: 'queued';
+  key: string;
   receiver: string;
   why: Hindrance;
+  isFront: boolean;
   ms: number;
   /** Nothing depends on its asking again before it is roused. */
   mayRest: boolean;
@@ -41,7 +44,7 @@ export interface TurnedAway {
   failure: Failure;
 }
 
-interface Wish {
+export interface Wish {
   /** The row is yet to be claimed. */
   isFirst?: boolean;
   /** A lookup and the send that it may allow. They share a pass, since a lookup that has waited allows nothing. */
@@ -59,11 +62,14 @@ export async function admit(
   { isFirst = false, isPair = false, mayFail = false }: Wish,
 ): Promise<Pass | Queued | TurnedAway | undefined> {
   const token = randomUUID();
-  const size = { startMs: START_MS + (isPair ? timeoutMs : 0), runMs: timeoutMs + LEASE_MARGIN_MS };
+  const size = {
+    requests: isPair ? 2 : 1,
+    startMs: START_MS + (isPair ? timeoutMs : 0),
+    runMs: timeoutMs + LEASE_MARGIN_MS,
+  };
   const { result, elapsed } = await admitRequest(sql, terms, applicant, {
     token,
     isFirst,
-    requests: isPair ? 2 : 1,
     ...size,
   });
   if (result.is === 'moot') return undefined;
@@ -77,7 +83,7 @@ export async function admit(
   }
   const { ms, mayRest } = waitAfter(result, terms);
   if (!mayRest && ms > BRIEF_MS) await keepPlace(sql, applicant.key, result.now + ms + GRACE_MS);
-  return { is: 'queued', receiver: terms.name, why, ms, mayRest };
+  return { is: 'queued', key: applicant.key, receiver: terms.name, why, isFront: result.isFront, ms, mayRest };
 }
 
 /** If the ledger cannot be reached, a pass runs out by itself. What its request showed must be recorded all the same. */
@@ -93,6 +99,7 @@ export class Pass {
   private startedAt = 0;
   private requests = 0;
   private isFinished = false;
+  private last: { ending: RequestEnding; isSend: boolean; strikes: Strikes | undefined } | undefined;
 
   constructor(
     private readonly sql: Sql,
@@ -101,20 +108,24 @@ export class Pass {
     private readonly key: string,
     private readonly admitted: ReceiverView,
     private readonly elapsed: () => number,
-    private readonly size: { startMs: number; runMs: number },
+    private readonly size: { requests: number; startMs: number; runMs: number },
   ) {
     this.startBy = size.startMs - TRANSIT_MS;
   }
 
+  get isSpent(): boolean {
+    return this.isFinished || this.requests >= this.size.requests;
+  }
+
   /** Call just before a request. False if this process has been so slow that the pass has gone to another. */
   async isGood(): Promise<boolean> {
-    for (let startMs = START_MS * 2; !this.isFinished && this.elapsed() > this.startBy; startMs *= 2) {
+    for (let startMs = START_MS * 2; !this.isSpent && this.elapsed() > this.startBy; startMs *= 2) {
       const askedAt = this.elapsed();
       const renewal = await renewPass(this.sql, this.id, startMs, this.size.runMs).catch(unlessUnavailable);
       if (!renewal?.result) return false;
       this.startBy = askedAt + startMs - TRANSIT_MS;
     }
-    return !this.isFinished;
+    return !this.isSpent;
   }
 
   /** A request leaves now. */
@@ -128,31 +139,33 @@ export class Pass {
     await renewPass(this.sql, this.id, null, this.size.runMs).catch(unlessUnavailable);
   }
 
-  /** Gives the pass back with how its last request ended. Answers the operation's strikes, this request included. */
-  async finish(ending: RequestEnding, isSend: boolean, strikes?: Strikes): Promise<Strikes | undefined> {
-    if (this.isFinished) return strikes;
+  /** Notes how a request ended. The last one speaks for the pass. */
+  ended(ending: RequestEnding, isSend: boolean, strikes: Strikes | undefined): void {
+    this.last = { ending, isSend, strikes };
+  }
+
+  /** Gives the pass back, once. Answers the operation's strikes, with its last request among them. */
+  async finish(): Promise<Strikes | undefined> {
+    if (this.isFinished) return undefined;
     this.isFinished = true;
-    const { admitted, key } = this;
+    const { sql, id, admitted, key, last } = this;
+    const used = { requests: this.requests, arrivedMs: this.startedAt + TRANSIT_MS };
+    if (!last) return void (await finishPass(sql, id, used).catch(unlessUnavailable));
+
+    const { ending, isSend, strikes } = last;
     const request = { key, isSend, strikes, admittedAt: admitted.now };
     const answered = ending.is === 'later' || ending.is === 'unknown' ? undefined : isSend ? 'send' : 'other';
     for (let view = { ...admitted, now: admitted.now + this.elapsed() }; ;) {
       const judged = judge(view, request, ending, this.terms);
       const health = judged.health === view.health ? undefined : judged.health;
       const shown = { version: view.version, health, slowMs: judged.slowMs, answered } as const;
-      const newer = await finishPass(this.sql, this.id, this.used, shown).catch(unlessUnavailable);
+      const newer = await finishPass(sql, id, used, shown).catch(unlessUnavailable);
       if (!newer) return judged.strikes;
       view = newer;
     }
   }
-
-  /** Gives the pass back with nothing to tell, unless it has been finished. */
-  async release(): Promise<void> {
-    if (this.isFinished) return;
-    this.isFinished = true;
-    await finishPass(this.sql, this.id, this.used).catch(unlessUnavailable);
-  }
-
-  private get used() {
-    return { requests: this.requests, arrivedMs: this.startedAt + TRANSIT_MS };
-  }
 }
+
+/** A refusal and a `Pending` are answers, as a success is. */
+export const endingOf = (report: SendResult): RequestEnding =>
+  report.is === 'later' || report.is === 'unknown' ? report : { is: 'answered' };

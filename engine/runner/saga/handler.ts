@@ -13,6 +13,8 @@ export class Again {
       /** The row that it waits on. */
       key?: string;
       tried?: Tried | undefined;
+      /** Where it stands in a receiver's line. Any number may wait there at once. */
+      line?: 'front' | 'back' | 'halted' | undefined;
     } = {},
   ) {}
 }

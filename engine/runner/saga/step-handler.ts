@@ -146,8 +146,8 @@ function toReply(verdict: Carried, room: number): StepReply | Again {
     case 'done':
       return { is: 'done', recorded: verdict.key, skipped: verdict.skipped };
     case 'wait': {
-      const { on, key, ms, tried, isPoll } = verdict;
-      return new Again(`Waiting on ${on}. Key: ${key}`, { key, ms, tried, atMostMs: isPoll ? undefined : ms });
+      const { on, key, ms, tried, isPoll, line } = verdict;
+      return new Again(`Waiting on ${on}. Key: ${key}`, { key, ms, tried, line, atMostMs: isPoll ? undefined : ms });
     }
     case 'parked':
       return new Again(`Needs attention (${verdict.concern.reason}). Run: npx stepkey show ${verdict.key}`, {
