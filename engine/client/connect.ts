@@ -26,6 +26,7 @@ import { erase, type Erased, type EraseOptions } from './erase';
 import { handleOf, type SagaHandle } from './handle';
 import { list, type ListOptions, type Page } from './list';
 import { declareRestore, type Restore, waitingForWorker } from './losses';
+import { type Activity, activity, type InScopes, type Overview, overview } from './overview';
 import {
   perform,
   performAll,
@@ -40,9 +41,11 @@ import { type Resolution, resolve } from './resolve';
 import type { Decided } from './result';
 import { retry } from './retry';
 import { run, type RunOptions } from './run';
+import { search } from './search';
 import { skip } from './skip';
 import { definitionOf, start, type StartOptions } from './start';
 import { rowOf } from './step-row';
+import type { Summary } from './summary';
 import { openTemporal, type TemporalOptions } from '../temporal/open';
 
 export interface ConnectOptions extends LedgerOptions, TemporalOptions, ServiceOptions {
@@ -80,6 +83,25 @@ export interface Sagas {
   /** By workflow id, or by the key of any of its steps. */
   find(idOrStepKey: string): Promise<SagaHandle>;
   list(options?: ListOptions): Promise<Page>;
+  /**
+   * The sagas that a business key, a workflow id or a step's key names, as a person would paste it: alone, in quotes,
+   * or in a link or a command. At most 50 for one key, for which `list({ key })` has the rest.
+   * @example
+   * const [saga] = await sagas.search('"A-17"');
+   */
+  search(text: string, options?: InScopes): Promise<Summary[]>;
+  /**
+   * What needs a person, in groups, and when a reconciler last ran.
+   * @example
+   * const { attention, approvals, reconciledAt } = await sagas.overview();
+   */
+  overview(options?: InScopes): Promise<Overview>;
+  /**
+   * Endings and doubts by the hour, over the last day. It reads each of those sagas, so do not call it in a loop.
+   * @example
+   * const { hours } = await sagas.activity({ scopes: ['tenant-1'] });
+   */
+  activity(options?: InScopes): Promise<Activity>;
   /** The locks that are held, longest first: in all scopes, or in these. */
   locks(options?: { scopes?: string[] | undefined; limit?: number | undefined }): Promise<HeldLock[]>;
   /**
@@ -206,6 +228,9 @@ export async function connect(options: ConnectOptions = {}): Promise<Sagas> {
       return handleOf(context, id);
     },
     list: (filter = {}) => list(context, filter),
+    search: (text, within = {}) => search(context, text, within),
+    overview: (within = {}) => overview(context, within),
+    activity: (within = {}) => activity(context, within),
     locks: ({ scopes, limit = 100 } = {}) => heldLocks(db, scopes, limit),
     receivers: () => receivers(context),
     pause: (name, pause = {}) => setPaused(context, name, true, pause),

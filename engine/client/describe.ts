@@ -10,7 +10,7 @@ import type { AttemptRow, LockRow, SagaRecord, WaitRow } from '../model/record';
 import type { EffectKind, StepHead, Terms } from '../model/rows';
 import { explain } from '../attention/explain';
 import { labelOf } from '../attention/remedies';
-import { standingIn, supersededIn, undoneIn } from '../model/facts';
+import { hasEffect, standingIn, supersededIn, undoneIn } from '../model/facts';
 import { summarise, type Summary } from './summary';
 
 type StepStatus =
@@ -52,6 +52,12 @@ export interface StepDescription {
   startedAt: string;
   endedAt?: string | undefined;
   failure?: Failure | undefined;
+  /** The last send, if there were several. */
+  resentAt?: string | undefined;
+  /** When a send first ended with no clear answer. */
+  doubtedAt?: string | undefined;
+  /** The last one. `nothing` is nothing that was not known already. */
+  lookup?: { at: string; saw: 'effect' | 'nothing' | 'pending' | 'error' } | undefined;
   /** The last few. */
   errors: { at: string; message: string }[];
   /** The output of each effect, when there is more than one. */
@@ -79,6 +85,7 @@ export interface WaitDescription {
   status: WaitRow['state'];
   since: string;
   expiresAt?: string | undefined;
+  answeredAt?: string | undefined;
   details?: unknown;
   fingerprint?: string;
   /** For an open approval: the two decisions, and their commands alone. */
@@ -125,9 +132,23 @@ function statusOf(row: StepHead, undone: boolean, superseded: boolean): StepStat
   return row.send ? 'sending' : 'retrying';
 }
 
+function lookupOf(row: StepHead, { actions }: SagaRecord): StepDescription['lookup'] {
+  if (!row.looked) return undefined;
+  // An effect that neither its sender nor a person reported was found by a lookup.
+  const isResolved = actions.some(({ action, target }) => action === 'resolve landed' && target.startsWith(row.key));
+  const wasFound = row.looked.saw === 'nothing' && hasEffect(row) && !row.landedBy && !isResolved;
+  return { at: iso(row.looked.at), saw: wasFound ? 'effect' : row.looked.saw };
+}
+
 function describeWait(wait: WaitRow, { saga }: SagaRecord, schema: string): WaitDescription {
   const status = wait.state === 'open' && saga.status !== 'running' ? 'expired' : wait.state;
-  const common = { id: wait.callId, status, since: iso(wait.openedAt), expiresAt: isoIfSet(wait.expiresAt) };
+  const common = {
+    id: wait.callId,
+    status,
+    since: iso(wait.openedAt),
+    expiresAt: isoIfSet(wait.expiresAt),
+    answeredAt: isoIfSet(wait.answeredAt),
+  };
   if (wait.name.startsWith(SLEEP_PREFIX))
     return { kind: 'sleep', name: wait.name.slice(SLEEP_PREFIX.length), ...common };
   if (!wait.name.startsWith(APPROVAL_PREFIX)) return { kind: 'event', name: wait.name, ...common };
@@ -212,6 +233,9 @@ export function describe(found: SagaRecord, schema: string): Description {
       startedAt: iso(row.claimedAt),
       endedAt: isoIfSet(row.endedAt),
       failure: row.state === 'failed' ? row.failure : undefined,
+      resentAt: isoIfSet(row.resentAt),
+      doubtedAt: isoIfSet(row.doubtedAt ?? (row.doubt && row.unansweredAt)),
+      lookup: lookupOf(row, found),
       errors: (row.errors ?? []).map(({ at, message }) => ({ at: iso(at), message })),
       effects: row.effects?.map(({ output }) => restore(output)),
     })),

@@ -39,7 +39,7 @@ function readCursor(cursor: string): { micros: string; id: string } {
   return { micros, id };
 }
 
-const inBrief = ({ reason, step, isUndo, receiver, since }: ListedFlag): ListedAttention => ({
+export const inBrief = ({ reason, step, isUndo, receiver, since }: ListedFlag): ListedAttention => ({
   reason,
   step: step === null ? undefined : isUndo ? undoActivity(step) : step,
   receiver: receiver ?? undefined,

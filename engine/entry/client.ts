@@ -29,3 +29,5 @@ export type { AuditOptions, AuditReport } from '../audit/audit';
 export type { ExportedEffect, ExportOptions } from '../audit/export';
 export type { Finding } from '../audit/judge';
 export type { Paused, PauseOptions, ReceiverState } from '../client/receivers';
+export type { Activity, Overview } from '../client/overview';
+export type { Summary } from '../client/summary';

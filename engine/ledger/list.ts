@@ -46,7 +46,7 @@ export interface ListedSaga {
 }
 
 /** Each attention of the row `saga`: those of its steps, and its own. */
-const FLAGS = `(
+export const FLAGS = `(
   SELECT s.attention->>'reason' AS reason, (s.attention->>'since')::float8 AS since, s.name AS step,
          s.undoes IS NOT NULL AS "isUndo", s.terms->>'receiver' AS receiver
   FROM :schema.steps s WHERE s.saga_id = saga.id AND s.attention IS NOT NULL

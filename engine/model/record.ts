@@ -12,6 +12,8 @@ export interface WaitRow {
   state: 'open' | 'answered' | 'expired' | 'withdrawn' | 'cancelled';
   openedAt: number;
   expiresAt: number | null;
+  /** When its message arrived, which may be before it opened. */
+  answeredAt?: number | null;
 }
 
 export interface AttemptRow {

@@ -78,6 +78,9 @@ export interface Progress {
   accepted?: true | undefined;
   /** When the last unanswered lease ended. Settling and the watch count from here. */
   unansweredAt?: number | undefined;
+  /** When it first came into doubt, and when it was last sent again. They are kept for people to read, and decide nothing. */
+  doubtedAt?: number | undefined;
+  resentAt?: number | undefined;
   /** The token of a send whose `run` outlasted every renewal. */
   overran?: string | undefined;
   /** It was sent by code of another kind than its terms, so no key can be trusted. */

@@ -81,6 +81,8 @@ BEGIN
               FROM :schema.steps s WHERE s.saga_id = p_id),
     'waits', (SELECT coalesce(json_agg(json_build_object(
                 'name', w.name, 'callId', w.call_id, 'match', w.match, 'details', w.details, 'state', w.state,
+                'answeredAt', (SELECT :schema.ms(m.sent_at) FROM :schema.messages m
+                               WHERE (m.saga_id, m.name, m.id) = (p_id, w.name, w.message_id) AND w.state = 'answered'),
                 'openedAt', :schema.ms(w.opened_at), 'expiresAt', :schema.ms(w.expires_at)) ORDER BY w.opened_at), '[]')
               FROM :schema.waits w WHERE w.saga_id = p_id),
     'inbox', (SELECT coalesce(json_agg(json_build_array(m.name, m.count)), '[]')

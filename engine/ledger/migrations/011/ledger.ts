@@ -19,7 +19,9 @@ CREATE TABLE :schema.queues (
   name     text COLLATE "C" PRIMARY KEY,
   seen_at  timestamptz NOT NULL DEFAULT clock_timestamp(),
   encoded  boolean NOT NULL DEFAULT false,
-  searched integer NOT NULL DEFAULT 0
+  searched integer NOT NULL DEFAULT 0,
+  -- Unlike seen_at, it is not set until a reconciler has run.
+  reconciled_at timestamptz
 );
 
 ALTER TABLE :schema.sagas
@@ -163,7 +165,8 @@ BEGIN
   IF :schema.ms(seen) < p_last AND (SELECT coalesce(:schema.ms(lost_to), 0) FROM :schema.ledger) < p_last THEN
     PERFORM :schema.declare_loss('went-back', NULL, NULL);
   END IF;
-  UPDATE :schema.queues SET seen_at = greatest(seen_at, clock_timestamp()) WHERE name = 'ledger:' RETURNING seen_at INTO seen;
+  UPDATE :schema.queues SET seen_at = greatest(seen_at, clock_timestamp()), reconciled_at = clock_timestamp()
+  WHERE name = 'ledger:' RETURNING seen_at INTO seen;
   RETURN :schema.ms(seen);
 END $$;
 

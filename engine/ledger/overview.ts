@@ -1,0 +1,83 @@
+// Reads across many sagas. Each begins at an index that the engine keeps anyway, or that only an approval pays for.
+import { APPROVAL_PREFIX } from '../core/protocol';
+import type { SagaStatus } from '../core/outcome';
+import type { Sql } from './database';
+import { FLAGS, type ListedFlag } from './list';
+
+/** Nothing stands for all. */
+type Scopes = readonly string[] | undefined;
+
+/** Each statement has the scopes as its first value. */
+const IN_SCOPES = '($1::text[] IS NULL OR saga.scope = ANY ($1))';
+
+export interface FoundSaga {
+  id: string;
+  scope: string;
+  name: string;
+  key: string;
+  status: SagaStatus;
+  flagged: boolean;
+  createdAt: number;
+}
+
+export const sagasWith = (sql: Sql, scopes: Scopes, ids: string[], stepKeys: string[]): Promise<FoundSaga[]> =>
+  sql.rows(
+    `SELECT id, scope, name, key, status, flagged_at IS NOT NULL AS flagged, :schema.ms(created_at) AS "createdAt"
+     FROM :schema.sagas saga
+     WHERE id = ANY ($2::text[] || ARRAY(SELECT saga_id FROM :schema.steps WHERE key = ANY ($3::uuid[]))) AND ${IN_SCOPES}`,
+    [scopes, ids, stepKeys],
+  );
+
+export interface FlagGroup extends ListedFlag {
+  count: number;
+  oldest: { id: string; scope: string; name: string; key: string; since: number }[];
+}
+
+/** A saga counts once in each group, however many of its calls are in it. */
+export const flagGroups = (sql: Sql, scopes: Scopes, examples: number): Promise<FlagGroup[]> =>
+  sql.rows(
+    `SELECT reason, step, "isUndo", receiver, count(*)::int AS count, min(since) AS since,
+            json_agg(json_build_object('id', id, 'scope', scope, 'name', name, 'key', key, 'since', since) ORDER BY place)
+              FILTER (WHERE place <= $2) AS oldest
+     FROM (
+       SELECT saga.id, saga.scope, saga.name, saga.key, own.*,
+              row_number() OVER (PARTITION BY reason, step, "isUndo", receiver ORDER BY since, saga.id) AS place
+       FROM :schema.sagas saga,
+            LATERAL (SELECT reason, step, "isUndo", receiver, min(since) AS since FROM ${FLAGS} GROUP BY 1, 2, 3, 4) own
+       WHERE saga.flagged_at IS NOT NULL AND ${IN_SCOPES}) flagged
+     GROUP BY 1, 2, 3, 4 ORDER BY min(since), 1, 2`,
+    [scopes, examples],
+  );
+
+export interface ApprovalGroup {
+  name: string;
+  count: number;
+  since: number;
+  oldest: (FlagGroup['oldest'][number] & { expiresAt: number | null })[];
+}
+
+/** One that has been decided waits for nobody, even if its workflow has not heard yet. */
+export const approvalGroups = (sql: Sql, scopes: Scopes, examples: number): Promise<ApprovalGroup[]> =>
+  sql.rows(
+    `SELECT substr(approval, ${APPROVAL_PREFIX.length + 1}) AS name, count(*)::int AS count, min(since) AS since,
+            json_agg(json_build_object('id', id, 'scope', scope, 'name', name, 'key', key, 'since', since, 'expiresAt', expires)
+              ORDER BY place) FILTER (WHERE place <= $2) AS oldest
+     FROM (
+       SELECT w.name AS approval, saga.id, saga.scope, saga.name, saga.key,
+              :schema.ms(min(w.opened_at)) AS since, :schema.ms(min(w.expires_at)) AS expires,
+              row_number() OVER (PARTITION BY w.name ORDER BY min(w.opened_at), saga.id) AS place
+       FROM :schema.waits w JOIN :schema.sagas saga ON saga.id = w.saga_id
+       WHERE w.state = 'open' AND starts_with(w.name, '${APPROVAL_PREFIX}') AND saga.status = 'running' AND ${IN_SCOPES}
+         AND coalesce(w.expires_at, 'infinity') > clock_timestamp()
+         AND NOT EXISTS (SELECT FROM :schema.messages m WHERE (m.saga_id, m.name, m.id) = (w.saga_id, w.name, w.match))
+       GROUP BY w.name, saga.id) waiting
+     GROUP BY approval ORDER BY min(since), approval`,
+    [scopes, examples],
+  );
+
+export async function lastReconciled(sql: Sql): Promise<number | undefined> {
+  const [row] = await sql.rows<{ at: number | null }>(
+    "SELECT :schema.ms(reconciled_at) AS at FROM :schema.queues WHERE name = 'ledger:'",
+  );
+  return row?.at ?? undefined;
+}
