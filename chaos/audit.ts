@@ -34,10 +34,14 @@ export async function audit(world: World, callers: Caller[]): Promise<Audit> {
   // Read last, so that the books hold all that was done before any ending above.
   const entries = [...(await bookings.entries()), ...receivers.entries()];
   const told = standing.filter((attention) => fleet.told.some((other) => isSame(attention, other)));
+  const locks = new Map(callers.map(({ plan: { input } }) => [input.id, input.lock]));
   const evidence = callers.map(({ plan, heard, workflowId }) => ({
     ...structuredClone(heard),
     plan,
     entries: entries.filter(({ saga }) => saga === plan.input.id),
+    rivals: entries.filter(
+      ({ saga }) => saga !== plan.input.id && plan.input.lock && locks.get(saga) === plan.input.lock,
+    ),
     ending: endings.get(workflowId),
     flagged: told.filter((attention) => attention.workflowId === workflowId).map(({ step }) => step ?? ''),
   }));

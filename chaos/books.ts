@@ -7,6 +7,10 @@ export interface Entry {
   step: string;
   /** The id of the effect that it undoes. */
   undoes: string | null;
+  /** The attempt that an effect was made for. */
+  choice?: string | undefined;
+  /** The id of the effect whose place it takes. */
+  replaces?: string | undefined;
   at: number;
 }
 

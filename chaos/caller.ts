@@ -20,6 +20,8 @@ export interface Heard {
   decisions: Extract<Decided, { status: 'compensating' }>[];
   /** A cancel was answered with a promise to roll back. */
   cancelled: boolean;
+  /** When a reversal was first asked for, and when it was said to have finished. */
+  reversal?: { askedAt: number; finishedAt?: number };
   /** Errors other than an outage or a refused cancel. */
   errors: string[];
 }
@@ -54,7 +56,23 @@ export class Caller {
       startAgain === 'at once' && this.repeat(),
       startAgain === 'in flight' && Promise.race([inFlight, first]).then(() => this.repeat()),
     ]);
-    await Promise.all([reset === 'after' && this.meddle(() => this.reset()), startAgain === 'after' && this.repeat()]);
+    await Promise.all([
+      reset === 'after' && this.meddle(() => this.reset()),
+      startAgain === 'after' && this.repeat(),
+      this.reverse().catch((error: unknown) => this.heard.errors.push(String(error))),
+    ]);
+  }
+
+  /** Asks again until it has finished, so most reversals are asked for more than once. */
+  private async reverse(): Promise<void> {
+    const { world, plan, heard } = this;
+    if (!plan.reverse || heard.results[0]?.outcome.status !== 'completed') return;
+    const handle = world.sagas.get(sagaOf(plan), plan.input.id);
+    const step = plan.reverse === 'all' ? undefined : plan.reverse;
+    heard.reversal = { askedAt: Date.now() };
+    world.fired.add(step ? 'reversal of one step' : 'reversal of all');
+    while (!(await throughOutages(() => handle.reverse({ step, by: 'chaos', wait: '1s' }))).finished) await sleep(1000);
+    heard.reversal.finishedAt = Date.now();
   }
 
   private async hear(result: Promise<Result>): Promise<void> {

@@ -2,11 +2,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Entry } from './books';
 import type { Heard } from './caller';
+import { breaksLock, isTooSoon, isUndoneTooEarly } from './order';
 import type { Plan } from './plan';
 
 export interface Evidence extends Heard {
   plan: Plan;
   entries: Entry[];
+  /** The entries of the other sagas that take its lock. */
+  rivals: Entry[];
   /** Absent until the ledger has an ending and the workflow has closed. */
   ending?: 'completed' | 'compensated';
   /** The steps and undos, such as `ship` or `ship.undo`, that are in attention and that a person was told of. */
@@ -19,6 +22,9 @@ export const PROBLEMS = [
   'missing',
   'undoneTwice',
   'undoneOutOfOrder',
+  'undoneThoughReplaced',
+  'tooSoon',
+  'lockBroken',
   'afterEnding',
   'wrongResults',
   'unfinished',
@@ -32,9 +38,6 @@ export interface Finding {
   flagged: boolean;
 }
 
-/** The order of the saga's body. Steps of one stage run in parallel, or stand in for each other. */
-const STAGES = [['book'], ['charge', 'chargeElsewhere'], ['reserve', 'ship'], ['notify']];
-const stageOf = ({ step }: Entry) => STAGES.findIndex((steps) => steps.includes(step));
 const purposeOf = ({ step }: Entry) => (step === 'chargeElsewhere' ? 'charge' : step);
 const labelOf = ({ step, undoes }: Entry) => (undoes ? `${step}.undo` : step);
 
@@ -42,33 +45,55 @@ const repeats = (entries: Entry[], sameness: (entry: Entry) => unknown) =>
   entries.filter((entry, index) => entries.findIndex((other) => sameness(other) === sameness(entry)) < index);
 
 export function check(evidence: Evidence): Finding[] {
-  const { plan, entries, ending, results, flagged } = evidence;
-  const planned: string[] = plan.input.steps.filter((step) => step !== 'quote');
+  const { plan, entries, ending, results, flagged, reversal } = evidence;
+  const { steps, unreserves } = plan.input;
   const effects = entries.filter(({ undoes }) => !undoes);
   const undos = entries.filter(({ undoes }) => undoes);
-  const standing = effects.filter(({ id }) => !undos.some(({ undoes }) => undoes === id));
-  const isUnwanted = (effect: Entry) => ending === 'compensated' || !planned.includes(purposeOf(effect));
-  const isMissing = (step: string) => !standing.some((effect) => purposeOf(effect) === step);
-  const isTooEarly = (undo: Entry) => undos.some((other) => stageOf(other) > stageOf(undo) && other.at > undo.at);
+  const isUndone = ({ id }: Entry) => undos.some(({ undoes }) => undoes === id);
+  const isReplaced = ({ id }: Entry) => effects.some(({ replaces }) => replaces === id);
+  const standing = effects.filter((effect) => !isUndone(effect) && !isReplaced(effect));
+
+  const isReversed = (step: string) => !!reversal && (plan.reverse === 'all' || plan.reverse === step);
+  const reversals = undos.filter((undo) => isReversed(purposeOf(undo)) && undo.at >= (reversal?.askedAt ?? Infinity));
+  /** What stood when the saga ended. */
+  const kept = [...standing, ...effects.filter(({ id }) => reversals.some(({ undoes }) => undoes === id))];
+  const wanted: string[] = steps.filter((step) => !['quote', 'authorize', unreserves && 'reserve'].includes(step));
+  const lastChoice = effects.some(({ choice }) => choice === 'second') ? 'second' : 'first';
+  const isWanted = (effect: Entry) =>
+    wanted.includes(purposeOf(effect)) && (effect.choice ?? lastChoice) === lastChoice;
+  const isLeft = (effect: Entry) =>
+    ending === 'compensated' ||
+    (!!ending && !isWanted(effect)) ||
+    (!!reversal?.finishedAt && isReversed(purposeOf(effect)));
+  const isMissing = (step: string) => !kept.some((effect) => purposeOf(effect) === step && isWanted(effect));
+
   const firstToldAt = Math.min(...results.map(({ at }) => at));
+  const isLate = (entry: Entry) =>
+    entry.at > (reversals.includes(entry) ? (reversal?.finishedAt ?? Infinity) : firstToldAt);
+  const isHeard =
+    results.length === (plan.startAgain ? 2 : 1) && !(ending === 'completed' && plan.reverse && !reversal?.finishedAt);
+  const stays = [entries.filter((entry) => !reversals.includes(entry)), reversals];
 
   const found: Record<Finding['problem'], string[]> = {
     // Undone or not, it was made twice. A payment taken by both providers is one too.
-    duplicates: repeats(effects, purposeOf).map(labelOf),
-    orphans: standing.filter(isUnwanted).map(labelOf),
-    missing: ending === 'completed' ? planned.filter(isMissing) : [],
+    duplicates: repeats(effects, (effect) => `${purposeOf(effect)} ${effect.choice}`).map(labelOf),
+    orphans: standing.filter(isLeft).map(labelOf),
+    missing: ending === 'completed' ? wanted.filter(isMissing) : [],
     undoneTwice: repeats(undos, ({ undoes }) => undoes).map(labelOf),
-    undoneOutOfOrder: undos.filter(isTooEarly).map(labelOf),
-    afterEnding: entries.filter(({ at }) => at > firstToldAt).map(labelOf),
-    wrongResults: wrongResults(evidence, standing),
-    unfinished: ending && (flagged.length > 0 || results.length === (plan.startAgain ? 2 : 1)) ? [] : ['the saga'],
+    undoneOutOfOrder: undos.filter((undo) => isUndoneTooEarly(undo, evidence)).map(labelOf),
+    undoneThoughReplaced: effects.filter((effect) => isReplaced(effect) && isUndone(effect)).map(labelOf),
+    tooSoon: effects.filter((effect) => isTooSoon(effect, evidence)).map(labelOf),
+    lockBroken: stays.some((stay) => breaksLock(stay, evidence.rivals)) ? ['the saga'] : [],
+    afterEnding: entries.filter(isLate).map(labelOf),
+    wrongResults: wrongResults(evidence, kept),
+    unfinished: ending && (flagged.length > 0 || isHeard) ? [] : ['the saga'],
   };
   return PROBLEMS.flatMap((problem) =>
     found[problem].map((about) => ({ problem, saga: plan.input.id, about, flagged: flagged.includes(about) })),
   );
 }
 
-function wrongResults(evidence: Evidence, standing: Entry[]): string[] {
+function wrongResults(evidence: Evidence, kept: Entry[]): string[] {
   const { plan, ending, results, decisions, cancelled, errors } = evidence;
   const [outcome, ...others] = results.map((result) => result.outcome);
   const wrong = [...errors];
@@ -81,21 +106,25 @@ function wrongResults(evidence: Evidence, standing: Entry[]): string[] {
   }
   if (ending && ending !== outcome.status) wrong.push(`the caller was told ${outcome.status}, and it ended ${ending}`);
   if (outcome.status === 'completed') {
-    const isReal = (id: string) => standing.some((effect) => effect.id === id);
+    const isReal = (id: string) => kept.some((effect) => effect.id === id);
     if (!outcome.output.every(isReal)) wrong.push('the output names an effect that does not stand');
   } else {
     // Otherwise an engine that rolled everything back would pass.
-    const causes = ['retries_exhausted', plan.cancel && 'cancelled', plan.input.refused.length > 0 && 'refused'];
+    const isRefused = plan.input.refused.length > 0 || plan.input.room?.soldOut === 2;
+    const causes = ['retries_exhausted', plan.cancel && 'cancelled', isRefused && 'refused'];
     if (!causes.includes(outcome.code)) wrong.push(`compensated without cause (${outcome.code})`);
   }
   return wrong;
 }
 
+/** What a late effect, and its undo, look like in the books. */
+const LATE: Finding['problem'][] = ['undoneOutOfOrder', 'tooSoon', 'lockBroken', 'afterEnding'];
+
 /** Why the run fails. A receiver that breaks `settle` may cause extra and late effects, but none in silence. */
 export function failures(findings: Finding[], breakSettle: boolean): string[] {
   const isExtra = ({ problem }: Finding) => ['duplicates', 'orphans', 'undoneTwice'].includes(problem);
   const isExcused = (finding: Finding) =>
-    breakSettle && (isExtra(finding) ? finding.flagged : ['undoneOutOfOrder', 'afterEnding'].includes(finding.problem));
+    breakSettle && (isExtra(finding) ? finding.flagged : LATE.includes(finding.problem));
   const reasons = findings
     .filter((finding) => !isExcused(finding))
     .map(({ problem, saga, about, flagged }) => `${problem}: ${saga}, ${about} (${flagged ? '' : 'not '}flagged)`);

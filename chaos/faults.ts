@@ -15,12 +15,12 @@ interface Fault {
 type Server = keyof World['servers'];
 
 /** A little under what a saga makes on average, so that the last fault still finds work to strike. */
-const REQUESTS_PER_SAGA = 1.75;
+const REQUESTS_PER_SAGA = 3;
 /** How long a connection fault waits for a request of its kind. */
 const AIM_MS = 30_000;
 /** Longer than the ledger's client waits for an answer. */
 const HALF_OPEN_MS = 18_000;
-const LEDGER_CALLS = ['advance', 'claim_step', 'write_step', 'write_step', 'COMMIT', '_saga('];
+const LEDGER_CALLS = ['advance', 'claim_step', 'write_step', 'write_step', 'COMMIT', 'move_attempt', '_saga('];
 
 /** Strikes the sender if that is a worker: at that moment it holds a lease, and has recorded nothing. */
 const atWorker = (strike: (world: World, worker: Child, dice: Dice) => Promise<void>): Fault['strike'] =>

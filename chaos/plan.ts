@@ -21,6 +21,8 @@ export interface Plan {
   cancel?: 'through stepkey' | 'through Temporal';
   /** A Temporal reset to a task chosen by the seed. */
   reset?: 'in flight' | 'after';
+  /** What is reversed if it completes. */
+  reverse?: StepName | 'all';
 }
 
 const ODDS: [StepName, { runs: number; refused: number }][] = [
@@ -30,8 +32,16 @@ const ODDS: [StepName, { runs: number; refused: number }][] = [
   ['chargeElsewhere', { runs: 0, refused: 0.15 }],
   ['reserve', { runs: 0.45, refused: 0.1 }],
   ['ship', { runs: 0.65, refused: 0.15 }],
+  ['authorize', { runs: 0, refused: 0.03 }],
+  ['capture', { runs: 0.4, refused: 0.1 }],
+  ['bookRoom', { runs: 0.45, refused: 0 }],
   ['notify', { runs: 0.25, refused: 0.2 }],
 ];
+
+/** A step that comes with another. */
+const BEFORE: Partial<Record<StepName, StepName>> = { capture: 'authorize', bookRoom: 'holdRoom' };
+/** Sagas that take a lock share it with those of this many neighbours that take one too. */
+const NEIGHBOURS = 5;
 
 export const sagaOf = ({ direct }: Plan) => (direct ? directPurchase : purchase);
 
@@ -48,13 +58,29 @@ export function planSaga(seeded: Dice, nth: number, mode: Mode): Plan {
   const sometimes = <const T>(what: string, probability: number, ways: T[]) =>
     dice.chance(what, probability) ? dice.pick(`${what} how`, ways) : undefined;
 
-  const steps = chosen('runs', needs?.steps);
+  const some = chosen('runs', needs?.steps).flatMap((step) => (BEFORE[step] ? [BEFORE[step], step] : step));
+  const steps: StepName[] = some.length > 0 ? some : ['ship'];
+  const unreserves = steps.includes('reserve') && (!!needs?.unreserves || dice.chance('unreserves', 0.4));
+  const reversible = [
+    ...(['book', 'ship', 'capture'] as const).filter((step) => steps.includes(step)),
+    ...(steps.includes('notify') ? [] : (['all', 'all'] as const)),
+  ];
   return {
     input: {
       id,
       inline: mode === 'inline' || (mode !== 'ordinary' && dice.chance('inline', 0.5)),
-      steps: steps.length > 0 ? steps : ['ship'],
+      steps,
       refused: chosen('refused', needs?.refused),
+      ...(steps.includes('bookRoom') && {
+        room: {
+          timeoutMs: dice.pick('timeout', [300, 4000, 60_000]),
+          soldOut: dice.pick('sold out', [0, 0, 0, 1, 1, 2]),
+        },
+      }),
+      unreserves,
+      // A sleep hands a direct run over, short of the point that it may be aimed at.
+      ...(!aim && dice.chance('sleeps', 0.4) && { sleepMs: Math.round(dice.between('sleep', 1000, 8000)) }),
+      ...((needs?.lock || dice.chance('locks', 0.4)) && { lock: `customer-${Math.floor(nth / NEIGHBOURS)}` }),
     },
     direct: isDirect
       ? { until: dice.pick('until', ['ended', 'decided']), againWith: dice.pick('again', ['run', 'start']), aim }
@@ -62,5 +88,6 @@ export function planSaga(seeded: Dice, nth: number, mode: Mode): Plan {
     startAgain: sometimes('start again', isDirect ? 0.5 : 0.2, ['at once', 'in flight', 'after']),
     cancel: sometimes('cancel', 0.15, ['through stepkey', 'through Temporal']),
     reset: sometimes('reset', 0.15, ['in flight', 'after']),
+    reverse: sometimes('reverse', 0.4, reversible),
   };
 }

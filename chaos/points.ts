@@ -6,6 +6,8 @@ import type { StepName } from './saga';
 interface Needs {
   steps?: StepName[];
   refused?: StepName[];
+  unreserves?: boolean;
+  lock?: boolean;
 }
 
 interface Commit extends Needs {
@@ -26,6 +28,19 @@ export const COMMITS = {
   // Steps that run side by side have no claim to share their records with.
   'a record': { steps: ['reserve', 'ship'], is: (text, isOurs) => isOurs && text.includes('write_step') },
   'a transaction': { steps: ['book'], is: (text) => text.includes('COMMIT\0') },
+  'the lock': { lock: true, is: (text, isOurs) => isOurs && text.includes('await_locks') },
+  'an attempt': { steps: ['bookRoom'], is: (text, isOurs) => isOurs && text.includes('move_attempt') },
+  "an undo's decision": {
+    steps: ['reserve'],
+    unreserves: true,
+    is: (text, isOurs) => isOurs && text.includes('drop_calls'),
+  },
+  // Any other claim of a direct run is part of `advance`.
+  "an undo's claim": {
+    steps: ['reserve'],
+    unreserves: true,
+    is: (text, isOurs) => isOurs && text.includes('claim_step'),
+  },
   // It has an output or a failure.
   'the ending': { is: (text, isOurs) => isOurs && isAdvance(text) && /\["|"code":/.test(text) },
   'the hand-over': {
@@ -48,8 +63,8 @@ const AIMS = (['killed', 'frozen'] as const).flatMap((how): Aim[] => [
 ]);
 
 /** The aims, and blanks for runs that are left alone. A prime, so that any stride comes to every card. */
-const DECK = 43;
-const STRIDE = 5;
+const DECK = 61;
+const STRIDE = 7;
 
 /** Deals the aims in turn, where rolling for each saga would leave some untried even in a long run. */
 export const aimOf = (seeded: Dice, nth: number): Aim | undefined =>

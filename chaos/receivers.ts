@@ -31,11 +31,18 @@ export async function startReceivers(dice: Dice, fired: Tally, breakSettle: bool
   const mayBeLate = (operation: string) => breakSettle && termsOf(operation)?.kind === 'unkeyed';
 
   function act({ operation, key, body }: Received): Reply {
-    const { saga, refuse, undoes = null } = body as { saga: string; refuse?: boolean; undoes?: string };
+    const {
+      saga,
+      refuse,
+      undoes = null,
+      choice,
+      replaces,
+    } = body as Partial<Entry> & { saga: string; refuse?: boolean };
     if (refuse) return { status: 402 };
     const same = termsOf(operation)?.kind === 'repeatable' ? under(key).find(stands) : undefined;
     const id = same?.id ?? randomUUID();
-    if (!same) entries.push({ id, saga, step: operation.replace('.undo', ''), undoes, key, at: Date.now() });
+    if (!same)
+      entries.push({ id, saga, step: operation.replace('.undo', ''), undoes, choice, replaces, key, at: Date.now() });
     return ok({ id });
   }
 

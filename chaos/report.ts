@@ -39,6 +39,7 @@ export async function report(world: World, options: Options, { evidence, finding
     nodeAborts: fleet.crashes.filter(isNodeAbort).length,
     effects: entries.filter(({ undoes }) => !undoes).length,
     undos: entries.filter(({ undoes }) => undoes).length,
+    fallbacks: evidence.filter((saga) => saga.entries.some(({ choice }) => choice === 'second')).length,
     ...(Object.fromEntries(PROBLEMS.map((name) => [name, count(name)])) as Record<Finding['problem'], number>),
     attention: attentions.length,
     endings: endings.sorted(),

@@ -3,7 +3,12 @@ import { defineStep, Rejected, type StepContext, type Tx } from 'stepkey/step';
 import { z } from 'zod';
 import { type Operation, OPERATIONS, SETTLE_MS, TIMEOUT_MS, TOKEN } from './terms';
 
-const input = z.object({ saga: z.string(), refuse: z.boolean() });
+const input = z.object({
+  saga: z.string(),
+  refuse: z.boolean(),
+  choice: z.string().optional(),
+  replaces: z.string().optional(),
+});
 const output = z.object({ id: z.string() });
 type Input = z.infer<typeof input>;
 type Output = z.infer<typeof output>;
@@ -82,5 +87,18 @@ export const chargeElsewhere = defineStep({
 export const reserve = defineStep({ ...doing('reserve'), ...withLookup, undo: undoing('reserve.undo') });
 
 export const ship = defineStep({ ...doing('ship'), ...withLookup, undo: undoing('ship.undo') });
+
+export const authorize = defineStep({ ...doing('authorize'), ...withLookup, undo: undoing('authorize.undo') });
+
+export const capture = defineStep({
+  ...doing('capture'),
+  ...withLookup,
+  replaces: 'authorize',
+  undo: undoing('capture.undo'),
+});
+
+export const holdRoom = defineStep({ ...doing('holdRoom'), ...withLookup, undo: undoing('holdRoom.undo') });
+
+export const bookRoom = defineStep({ ...doing('bookRoom'), ...withLookup, undo: undoing('bookRoom.undo') });
 
 export const notify = defineStep({ ...doing('notify'), ...withLookup, undo: 'irreversible' });

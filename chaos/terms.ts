@@ -14,6 +14,14 @@ export const OPERATIONS = {
   'reserve.undo': { kind: 'repeatable' },
   ship: { kind: 'unkeyed' },
   'ship.undo': { kind: 'repeatable' },
+  authorize: { kind: 'unkeyed' },
+  'authorize.undo': { kind: 'repeatable' },
+  capture: { kind: 'keyed', keyWindow: 3_600_000 },
+  'capture.undo': { kind: 'keyed', keyWindow: 3_600_000 },
+  holdRoom: { kind: 'unkeyed' },
+  'holdRoom.undo': { kind: 'repeatable' },
+  bookRoom: { kind: 'keyed', keyWindow: 3_600_000 },
+  'bookRoom.undo': { kind: 'keyed', keyWindow: 3_600_000 },
   notify: { kind: 'unkeyed' },
 } as const;
 

@@ -12,7 +12,7 @@ const decided = (code) => ({ decisions: [{ ...because(code), status: 'compensati
 const STEPS = ['quote', 'book', 'charge', 'reserve', 'ship'];
 const ALL = ['book', 'charge', 'reserve', 'ship'].map((step) => effect(step));
 const UNDOS = [undo('ship', 2), undo('reserve', 3), undo('charge', 4), undo('book', 5)];
-const base = { decisions: [], cancelled: false, errors: [], flagged: [] };
+const base = { decisions: [], cancelled: false, errors: [], flagged: [], rivals: [] };
 
 const completed = (more = {}) => ({
   ...base,
@@ -33,7 +33,29 @@ const compensated = (more = {}) => ({
 const without = (step, entries = ALL) => entries.filter((entry) => entry.step !== step);
 const twice = planOf(STEPS, { startAgain: 'after' });
 
+const withInput = (steps, input, more) => ({ input: { ...planOf(steps).input, ...input }, ...more });
+const just = (plan, entries, more = {}) => completed({ plan, entries, results: [told(output())], ...more });
+const room = (step, choice, at) => ({ ...effect(step, `${choice} ${step}`, at), choice });
+const ROOMS = planOf(['holdRoom', 'bookRoom']);
+const FIRST_HOLD = room('holdRoom', 'first', 1);
+const SECOND = [room('holdRoom', 'second', 5), room('bookRoom', 'second', 6)];
+const release = (at) => undo('holdRoom', at, FIRST_HOLD.id);
+const PAYMENT = ['authorize', 'capture'];
+const CAPTURED = [effect('authorize'), { ...effect('capture', 'capture', 10), replaces: 'authorize' }];
+const UNRESERVING = withInput(['reserve'], { unreserves: true });
+const reversing = (...more) =>
+  completed({
+    plan: planOf(STEPS, { reverse: 'ship' }),
+    entries: [...ALL, ...more],
+    reversal: { askedAt: 110, finishedAt: 130 },
+  });
+
 test.each([
+  ['a second choice after the first was undone', just(ROOMS, [FIRST_HOLD, release(2), ...SECOND])],
+  ['a capture after its sleep', just(withInput(PAYMENT, { sleepMs: 9 }), CAPTURED)],
+  ['a refund with no void', compensated({ entries: [...CAPTURED, undo('capture', 11)] })],
+  ['an effect that the body undid', just(UNRESERVING, [effect('reserve'), undo('reserve')])],
+  ['a reversal, with a rival in between', { ...reversing(undo('ship', 120)), rivals: [effect('ship', 'other', 50)] }],
   ['a completed saga', completed()],
   ['a compensated saga', compensated()],
   ['a rollback that a caller was told of early', compensated(decided('cancelled'))],
@@ -48,6 +70,20 @@ test.each([
 });
 
 test.each([
+  ['tooSoon', 'a second choice beside the first', just(ROOMS, [FIRST_HOLD, SECOND[0], release(6), SECOND[1]])],
+  ['tooSoon', 'a sleep cut short', just(withInput(PAYMENT, { sleepMs: 10 }), CAPTURED)],
+  ['missing', 'half of a choice', just(ROOMS, [FIRST_HOLD])],
+  [
+    'undoneThoughReplaced',
+    'a void after a capture',
+    compensated({ entries: [...CAPTURED, undo('capture', 11), undo('authorize', 12)] }),
+  ],
+  ['orphans', 'an effect that the body should have undone', just(UNRESERVING, [effect('reserve')])],
+  ['orphans', 'an effect that a finished reversal left', reversing()],
+  ['undoneTwice', 'a reversal made twice', reversing(undo('ship', 120), undo('ship', 121))],
+  ['afterEnding', 'a reversal that was not finished when it said so', reversing(undo('ship', 140))],
+  ['unfinished', 'a reversal that never finished', { ...reversing(), reversal: { askedAt: 110 } }],
+  ['lockBroken', "a rival's effect before the rollback's end", compensated({ rivals: [effect('ship', 'other', 3)] })],
   ['duplicates', 'an effect made twice', completed({ entries: [...ALL, effect('ship', 'second')] })],
   ['duplicates', 'a payment taken by both providers', completed({ entries: [...ALL, effect('chargeElsewhere')] })],
   [
