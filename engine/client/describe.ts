@@ -195,8 +195,9 @@ function describeAttempt(
 function causeOf(effect: StepHead, found: SagaRecord): StepDescription['cause'] {
   if (effect.late) return 'late-effect';
   if (found.reversed.includes(effect.key)) return 'reverse';
-  if (effect.terms.attempt && isCutOff(effect.terms.attempt, found)) return 'attempt';
-  return found.dropped.includes(effect.key) ? 'undo' : 'rollback';
+  // First, because its attempt may have failed afterwards.
+  if (found.dropped.includes(effect.key)) return 'undo';
+  return effect.terms.attempt && isCutOff(effect.terms.attempt, found) ? 'attempt' : 'rollback';
 }
 
 export function describe(found: SagaRecord, schema: string): Description {

@@ -82,6 +82,15 @@ describe('a sweep of attempts', () => {
 });
 
 describe('a sweep of undo', () => {
+  test.concurrent("tells the body's own undo from those of the attempt that fails after it", async () => {
+    const input = { id: unique(), first: ['charge', 'ship', '-charge', 'note'], second: [] };
+    const { steps } = await testbed.run(either, input, { note: 'refused' }, { direct: true });
+    expect(steps.flatMap(({ name, cause }) => (cause ? `${name} ${cause}` : []))).toEqual([
+      'charge undo',
+      'ship attempt',
+    ]);
+  });
+
   test.concurrent('stops the caller at each commit of it, and of the lock', async () => {
     const cells = await byStep(undoing, { names: ['charge', '-charge', 'note'] }, { fault: 'frozen' });
     expect(new Set(Object.values(cells))).toEqual(new Set(['once']));
