@@ -260,7 +260,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Sagas> {
       ).pass();
     },
     async doctor() {
-      const { checks, queues } = await checkLedger(db);
+      const { checks, queues } = await checkLedger({ pool: db.pool, schema: db.schema, codecs: db.encoding.codecs });
       return [...checks, ...(await checkTemporal(temporal.workflows, taskQueue, queues))];
     },
     async close() {

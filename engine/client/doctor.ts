@@ -1,5 +1,6 @@
 import { Refused } from '../core/errors';
 import { commandLine, messageOf, printable } from '../core/text';
+import { canDecode, type CodecOptions } from '../ledger/codecs';
 import { Database, type DatabaseOptions } from '../ledger/database';
 import { storedVersion } from '../ledger/migrate';
 import { LATEST_VERSION, NEEDED_VERSION } from '../ledger/migrations';
@@ -29,7 +30,9 @@ async function inOrder(checks: [Check['name'], () => Promise<string | Omit<Check
 }
 
 /** Also gives the task queues that its sagas wait on. */
-export async function checkLedger(options: DatabaseOptions): Promise<{ checks: Check[]; queues: string[] }> {
+export async function checkLedger(
+  options: DatabaseOptions & CodecOptions,
+): Promise<{ checks: Check[]; queues: string[] }> {
   let db: Database | undefined;
   let queues: string[] = [];
   const open = (): Database => (db ??= new Database(options));
@@ -55,7 +58,8 @@ export async function checkLedger(options: DatabaseOptions): Promise<{ checks: C
           );
         }
         queues = await busyQueues(open());
-        const detail = `Schema ${schema} is at version ${version}, and its id is ${await open().id()}.`;
+        const encoded = (await canDecode(open(), options)) ? ' Its values are encoded.' : '';
+        const detail = `Schema ${schema} is at version ${version}, and its id is ${await open().id()}.${encoded}`;
         if (version >= LATEST_VERSION) return detail;
         return {
           status: 'warning',

@@ -103,7 +103,8 @@ export const setPause = async (
   scope: string,
   isPaused: boolean,
   { by, why }: { by: string; why: string | null },
-): Promise<boolean | null> => (await sql.call<boolean | null>('set_pause', [name, scope, isPaused, by, why])).result;
+): Promise<boolean | null> =>
+  (await sql.call<boolean | null>('set_pause', [name, scope, isPaused, sql.hide(by), sql.hide(why)])).result;
 
 /** For a ledger whose clock is about to be set back. */
 export const forgetReceivers = (sql: Sql): Promise<unknown> =>

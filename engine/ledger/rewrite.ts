@@ -5,8 +5,17 @@ import type { Database, Sql } from './database';
 import { hideReads } from './direct';
 import { lockAnySaga } from './erasure';
 
-/** Every column that `hide` and `hideIn` write to. `id` names the saga. */
-const TABLES = [
+/** `texts` and `objects` are all its columns that `hide` and `hideIn` write to. */
+interface Table {
+  table: string;
+  /** The column that names the saga, if it is not `saga_id`. */
+  id?: string;
+  texts?: string[];
+  objects?: string[];
+}
+
+const PAUSES: Table = { table: 'receiver_pauses', texts: ['actor', 'why', 'ended_by', 'ended_why'] };
+const TABLES: Table[] = [
   { table: 'sagas', id: 'id', texts: ['input', 'fixed_input', 'output'], objects: ['failure', 'attention'] },
   { table: 'steps', texts: ['input', 'fixed_input', 'output', 'fixed_output'], objects: ['progress', 'attention'] },
   { table: 'attempts', objects: ['failure'] },
@@ -20,6 +29,7 @@ const AT_ONCE = 4;
 
 /** Gives the count of sagas done so far, after each page. It can run beside workers, and be run again. */
 export async function* rewriteValues(db: Database): AsyncGenerator<number> {
+  await db.transaction((sql) => rewriteRows(sql, PAUSES, 'true', []));
   const limit = pLimit(AT_ONCE);
   for (let count = 0, after = ''; ;) {
     const page = await db.rows<{ id: string }>('SELECT id FROM :schema.sagas WHERE id > $1 ORDER BY id LIMIT $2', [
@@ -39,23 +49,25 @@ export async function* rewriteValues(db: Database): AsyncGenerator<number> {
 /** No version changes, because what the rows say stays the same. */
 async function rewrite(sql: Sql, sagaId: string): Promise<void> {
   await lockAnySaga(sql, sagaId);
-  for (const { table, id = 'saga_id', texts = [], objects = [] } of TABLES) {
-    const columns = [...texts, ...objects];
-    // A row is known by its place, which cannot change while it is locked.
-    const rows = await sql.rows<Record<string, unknown>>(
-      `SELECT ctid::text AS place, ${columns.join()} FROM :schema.${table} WHERE ${id} = $1 FOR NO KEY UPDATE`,
-      [sagaId],
-    );
-    const assignments = columns.map((column, index) => `${column} = $${index + 2}`).join();
-    for (const row of rows) {
-      await sql.rows(`UPDATE :schema.${table} SET ${assignments} WHERE ctid = $1::tid`, [
-        row.place,
-        ...texts.map((column) => sql.hide(row[column] as string | null)),
-        ...objects.map((column) => sql.hideIn(row[column] as object | null)),
-      ]);
-    }
-  }
+  for (const table of TABLES) await rewriteRows(sql, table, `${table.id ?? 'saga_id'} = $1`, [sagaId]);
   await rewriteReads(sql, sagaId);
+}
+
+async function rewriteRows(sql: Sql, { table, texts = [], objects = [] }: Table, where: string, values: unknown[]) {
+  const columns = [...texts, ...objects];
+  // A row is known by its place, which cannot change while it is locked.
+  const rows = await sql.rows<Record<string, unknown>>(
+    `SELECT ctid::text AS place, ${columns.join()} FROM :schema.${table} WHERE ${where} FOR NO KEY UPDATE`,
+    values,
+  );
+  const assignments = columns.map((column, index) => `${column} = $${index + 2}`).join();
+  for (const row of rows) {
+    await sql.rows(`UPDATE :schema.${table} SET ${assignments} WHERE ctid = $1::tid`, [
+      row.place,
+      ...texts.map((column) => sql.hide(row[column] as string | null)),
+      ...objects.map((column) => sql.hideIn(row[column] as object | null)),
+    ]);
+  }
 }
 
 async function rewriteReads(sql: Sql, sagaId: string): Promise<void> {
