@@ -26,14 +26,19 @@ interface LaunchOptions {
  * Runs a script against a local stack and the simulators, whose settings it puts in `process.env`. Stops everything
  * and exits when the script ends, fails or is interrupted. With `keep`, the data stays and Ctrl-C is a normal end.
  */
-export function withStack(script: (stage: Stage) => Promise<void>, { keep = false } = {}): void {
+export function withStack(script: (stage: Stage) => Promise<void>, { keep = false, dynamicConfig = {} } = {}): void {
   const toStop: (() => Promise<unknown>)[] = [];
   let stopping = false;
   let crash: (error: Error) => void;
   const crashed = new Promise<never>((_, reject) => (crash = reject));
 
   async function main(): Promise<void> {
-    const stack = await startStack({ dataDir: keep ? '.stepkey' : undefined, ui: keep, log: console.log });
+    const stack = await startStack({
+      dataDir: keep ? '.stepkey' : undefined,
+      ui: keep,
+      dynamicConfig,
+      log: console.log,
+    });
     toStop.push(stack.stop);
     const simulators = await startSimulators();
     toStop.push(simulators.close);

@@ -5,14 +5,15 @@ import { Client, Connection } from '@temporalio/client';
 import { loadClientConnectConfig } from '@temporalio/envconfig';
 import { Pool } from 'pg';
 import { supervise } from 'stepkey/dev';
-import { withStack } from '../../scripts/with-stack';
+import { type Stage, withStack } from '../../scripts/with-stack';
+import { QUICK_TEMPORAL } from '../../simulators/quick-temporal';
 import { RESTRICTED_ACCOUNT } from '../../simulators/stripe/transfers';
 import { costOf } from './cost';
 import { createEarningsTable } from './earnings-table';
 import { type payoutRun, progressQuery } from './workflows';
 
 const USAGE = 'Usage: npm run example:payout -- [--sellers <a whole number from 1>] [--kill]';
-const REPORT_EVERY_MS = 15_000;
+const REPORT_EVERY_MS = 30_000;
 
 function readOptions(): { sellers: number; kill: boolean } {
   try {
@@ -29,7 +30,7 @@ function readOptions(): { sellers: number; kill: boolean } {
 
 const { sellers, kill } = readOptions();
 
-withStack(async ({ stack, simulators: { stripe }, run, defer }) => {
+async function demo({ stack, simulators: { stripe }, run, defer }: Stage): Promise<void> {
   const [period, taskQueue] = [`week-${run}`, `payouts-demo-${run}`];
   const pool = new Pool({ connectionString: stack.databaseUrl });
   defer(() => pool.end());
@@ -102,4 +103,6 @@ withStack(async ({ stack, simulators: { stripe }, run, defer }) => {
   );
   assert.deepEqual([paid, failed], [payable.length, sellers - payable.length]);
   console.table(await costOf(temporal, pool, { taskQueue, sellers, ms }));
-});
+}
+
+withStack(demo, QUICK_TEMPORAL);

@@ -22,7 +22,7 @@ const { listEarnings } = proxyActivities<ReturnType<typeof earningsActivities>>(
 const Payout = z.strictObject({
   period: z.string().min(1).max(100),
   /** How many sellers are being paid at any moment. */
-  concurrency: z.int().min(1).max(200).default(20),
+  concurrency: z.int().min(1).max(200).default(8),
   /** How many sellers one workflow run takes on before it continues as new. It bounds the history. */
   pageSize: z.int().min(1).max(500).default(100),
 });
@@ -63,7 +63,7 @@ export async function payoutRun(
     });
   }
 
-  // The last run left these going, so that a slow seller holds up no page. Asking again joins the same sagas.
+  // The last run left these going, so that a slow seller does not hold up the next page. Asking again joins the same sagas.
   for (const earning of progress.paying.splice(0)) pay(earning);
 
   const page = await listEarnings(payout.period, after, payout.pageSize);
@@ -73,12 +73,14 @@ export async function payoutRun(
     pay(earning);
   }
 
+  const isQuiet = (): boolean => progress.paying.length === 0;
+  if (page.length < payout.pageSize) return condition(isQuiet).then(() => progress);
+  // Temporal refuses to close a run while events arrive for it, so the quick sellers are waited for.
+  await condition(isQuiet, '15s');
   // A cancel is not handed on to the next run, so this one must act on it.
   const scope = CancellationScope.current();
   if (scope.consideredCancelled) await scope.cancelRequested;
-  if (page.length === payout.pageSize) return continueAsNew<typeof payoutRun>(payout, page.at(-1)?.sellerId, progress);
-  await condition(() => progress.paying.length === 0);
-  return progress;
+  return continueAsNew<typeof payoutRun>(payout, page.at(-1)?.sellerId, progress);
 }
 
 const CANCELLED = Symbol('cancelled');
