@@ -6,6 +6,7 @@ const typescript = require('typescript-eslint');
 const layers = {
   entry: [
     'cli',
+    'console',
     'check',
     'audit',
     'config',
@@ -24,7 +25,8 @@ const layers = {
     'core',
   ],
   check: ['worker', 'client', 'reconciler', 'temporal', 'attention', 'runner', 'ledger', 'model', 'core'],
-  cli: ['check', 'config', 'dev', 'client', 'audit', 'reconciler', 'temporal', 'runner', 'ledger', 'core'],
+  console: ['client', 'ledger', 'core'],
+  cli: ['console', 'check', 'config', 'dev', 'client', 'audit', 'reconciler', 'temporal', 'runner', 'ledger', 'core'],
   config: ['client', 'reconciler', 'core'],
   testing: [
     'dev',

@@ -1,5 +1,6 @@
 // `npm start` runs six orders on a local stack and stops. `npm run dev` passes --keep, and leaves the stack up.
 import { connect } from 'stepkey/client';
+import { serveConsole } from 'stepkey/console';
 import config from '../stepkey.config';
 import { runOrders } from './demo-orders';
 import { withStack } from './with-stack';
@@ -28,8 +29,11 @@ withStack(
     await runOrders(sagas, simulators, run);
     if (!keep) return;
 
+    const served = await serveConsole({ sagas });
+    defer(served.close);
     showLog = true;
-    console.log(`\nThe stack is up. Ctrl-C stops it.\n  Temporal UI: ${stack.uiUrl ?? 'that of your own server'}`);
+    console.log(`\nThe stack is up. Ctrl-C stops it.\n  Console:     ${served.url}`);
+    console.log(`  Temporal UI: ${stack.uiUrl ?? 'that of your own server'}`);
     console.log('  Try:         npm run order -- --id A-17 --total 4200\n               npx stepkey list');
     await new Promise(() => undefined);
   },

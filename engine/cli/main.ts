@@ -4,6 +4,7 @@ import { Command, CommanderError } from 'commander';
 import { addActions } from './commands/actions';
 import { addAudit } from './commands/audit';
 import { addCheck } from './commands/check';
+import { addConsole } from './commands/console';
 import { addDev } from './commands/dev';
 import { addDoctor } from './commands/doctor';
 import { addEncode } from './commands/encode';
@@ -49,6 +50,7 @@ const commands = [
   addStart,
   addList,
   addShow,
+  addConsole,
   addActions,
   addSend,
   addReceivers,

@@ -53,6 +53,7 @@ const withoutLoss = (row: StepRow, code: Code): StepRow =>
 
 export function sent(row: StepRow, token: string, now: number, code: Code): StepRow {
   const next = { ...withoutLoss(row, code), sends: row.sends + 1, send: lease(token, now, code) };
+  if (row.sends > 0) next.resentAt = now;
   if (!crosses(row, code)) return { ...next, mixed: row.mixed || code.kind !== row.terms.kind || undefined };
   const { kind, keyWindowMs, settleMs, watchMs } = code;
   return { ...next, terms: { ...row.terms, kind, keyWindowMs, settleMs, watchMs } };
@@ -86,7 +87,8 @@ function unanswered(row: StepRow, at: number, code: Code | undefined): StepRow {
   // A transaction that did not record itself did not commit, and now that its token is gone it never will.
   if (row.terms.kind === 'transaction') return rest;
   const unansweredAt = Math.max(at, row.unansweredAt ?? 0);
-  if (row.state === 'open') return { ...rest, doubt: true, unansweredAt, unwatched: undefined };
+  if (row.state === 'open')
+    return { ...rest, doubt: true, doubtedAt: row.doubtedAt ?? at, unansweredAt, unwatched: undefined };
   return withoutStragglers({ ...rest, unansweredAt }, code);
 }
 

@@ -1,5 +1,7 @@
 // Runs two bookings on a local PostgreSQL and Temporal. With --keep, it then leaves everything up until Ctrl-C.
 import { randomUUID } from 'node:crypto';
+import { connect } from 'stepkey/client';
+import { serveConsole } from 'stepkey/console';
 import { startStack, supervise, type SuperviseOptions } from 'stepkey/dev';
 import config from '../stepkey.config.js';
 import { startProvider } from './provider.js';
@@ -45,11 +47,17 @@ async function main() {
   }
 
   if (keep) {
+    Object.assign(process.env, env);
+    const sagas = await connect(config);
+    const served = await serveConsole({ sagas });
     showLog = true;
-    console.log(`Up until Ctrl-C. Temporal UI: ${stack.uiUrl ?? 'that of your own server'}`);
+    console.log(`Up until Ctrl-C.\n  Console:     ${served.url}`);
+    console.log(`  Temporal UI: ${stack.uiUrl ?? 'that of your own server'}`);
     console.log(`In ${process.cwd()}, try:\n  npx tsx client/book.ts B-1 hamlet\n  npx stepkey list`);
     await new Promise((resolve) => process.on('SIGINT', resolve));
     showLog = false;
+    await served.close();
+    await sagas.close();
   }
   await worker.stop();
   await stack.stop();

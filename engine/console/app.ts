@@ -1,0 +1,114 @@
+// Who is let in, and which page answers.
+import { type Context, Hono } from 'hono';
+import { csrf } from 'hono/csrf';
+import { HTTPException } from 'hono/http-exception';
+import { secureHeaders } from 'hono/secure-headers';
+import type { Sagas } from '../client/connect';
+import { StepkeyError } from '../core/errors';
+import { ASSETS } from './assets';
+import type { Query, View } from './links';
+import { act, actForm } from './pages/act';
+import { actOnGroup, groupForm } from './pages/group';
+import { healthPage } from './pages/health';
+import { home } from './pages/home';
+import { list, search } from './pages/list';
+import { FORGED, NO_PAGE, NOT_LET_IN, problem, READ_ONLY } from './pages/problem';
+import { setPause, pauseForm } from './pages/receiver';
+import { saga } from './pages/saga';
+import type { Person } from './person';
+import { slowRead } from './slow-read';
+import { layout } from './views/layout';
+import type { Answer, Page, Visit } from './visit';
+
+interface Env {
+  Bindings: { identify(): Promise<Person | undefined>; readForm(): Promise<Query> };
+  Variables: { visit: Visit | undefined };
+}
+
+type Route = (visit: Visit) => Promise<Answer>;
+
+const CHECK_EVERY_MS = 10_000;
+const [NONE, SELF] = [["'none'"], ["'self'"]];
+
+const headers = secureHeaders({
+  contentSecurityPolicy: {
+    defaultSrc: NONE,
+    scriptSrc: SELF,
+    styleSrc: SELF,
+    imgSrc: SELF,
+    connectSrc: SELF,
+    formAction: SELF,
+    baseUri: NONE,
+    frameAncestors: NONE,
+  },
+  xFrameOptions: 'DENY',
+  // With no-referrer, a browser would hide the origin of our own forms too.
+  referrerPolicy: 'same-origin',
+  // That is for the application to say, since it binds the whole host.
+  strictTransportSecurity: false,
+});
+
+/** The browser's own word decides. Over plain HTTP it gives none, and then the origin must be this host. */
+const sameOrigin = csrf({
+  origin: (origin, { req }) =>
+    !req.header('sec-fetch-site') && URL.canParse(origin) && new URL(origin).host === req.header('host'),
+});
+
+/** The check of the origin covers forms only, and an application's CORS settings may let other sites send the rest. */
+const isForm = (type = ''): boolean => /^application\/x-www-form-urlencoded\s*(;|$)/i.test(type);
+
+async function show(context: Context<Env>, page: Page): Promise<Response> {
+  const visit = context.get('visit');
+  const checks = await visit?.checks().catch(() => undefined);
+  return context.html(layout(page, visit, checks), page.status, { 'cache-control': 'no-store' });
+}
+
+export function consoleApp(sagas: Sagas, onError: (error: unknown) => void): Hono<Env> {
+  const app = new Hono<Env>({ getPath: ({ url }) => `/${new URL(url).searchParams.get('view') ?? 'home'}` });
+  const checks = slowRead(() => sagas.doctor(), CHECK_EVERY_MS);
+
+  app.use(headers);
+  // They hold nothing of the ledger, and the page that refuses a person needs them too.
+  for (const { view, type, body } of Object.values(ASSETS)) {
+    app.get(`/${view}`, (context) =>
+      context.body(body, 200, { 'content-type': type, 'cache-control': 'private, max-age=31536000, immutable' }),
+    );
+  }
+  app.use(sameOrigin, async (context, next) => {
+    const { req, env } = context;
+    const person = await env.identify().catch((error: unknown) => {
+      // Whatever its kind, its words are not for someone who has not been let in.
+      throw new Error('authorize failed', { cause: error });
+    });
+    if (!person) return show(context, NOT_LET_IN);
+    const query = Object.fromEntries([...new URL(req.url).searchParams].filter(([, value]) => value));
+    const visit: Visit = { sagas, person, query, form: {}, checks };
+    context.set('visit', visit);
+    if (req.method === 'POST') {
+      if (!isForm(req.header('content-type'))) return show(context, FORGED);
+      visit.form = await env.readForm();
+    }
+    return next();
+  });
+
+  const answer = (route: Route) => async (context: Context<Env>) => {
+    const page = await route(context.get('visit') as Visit);
+    return typeof page === 'string' ? context.redirect(page, 303) : show(context, page);
+  };
+  const pages = { home, search, list, saga, health: healthPage() } satisfies Partial<Record<View, Route>>;
+  for (const [view, route] of Object.entries(pages)) app.get(`/${view}`, answer(route));
+
+  const acting = (route: Route) => answer(async (visit) => (visit.person.readOnly ? READ_ONLY : route(visit)));
+  app.get('/act', acting(actForm)).post(acting(act));
+  app.get('/group', acting(groupForm)).post(acting(actOnGroup));
+  app.get('/receiver', acting(pauseForm)).post(acting(setPause));
+
+  app.notFound((context) => show(context, NO_PAGE));
+  app.onError((error, context) => {
+    if (error instanceof HTTPException) return show(context, FORGED);
+    const visit = context.get('visit');
+    if (!(error instanceof StepkeyError)) onError(visit ? error : (error.cause ?? error));
+    return show(context, problem(error, visit));
+  });
+  return app;
+}

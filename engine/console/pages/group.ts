@@ -1,0 +1,170 @@
+// One action on many sagas: the choice of it, what it will touch, and what came of it.
+import { html } from 'hono/html';
+import type { Filter } from '../../client/filter';
+import type { Plan, Planned } from '../../client/plan';
+import { InvalidInput } from '../../core/errors';
+import { choiceIn, type ChoiceName, choiceOf, CHOICES, isChoice, markOf } from '../choices';
+import { filterIn, filterOf } from '../filter';
+import { link, type Query } from '../links';
+import { actionForm, authorOf, checkWhy, type Errors, field, hidden, QUEUE_FIELD } from '../views/form';
+import { banner, type Content, type Html, json, nothing, sagaId, section } from '../views/parts';
+import type { Page, Visit } from '../visit';
+import { count, number, plain } from '../words';
+
+/** As many as a person can look through, and as one request can act on. */
+const BATCH = 200;
+/** How many sagas are asked which remedies they have. */
+const SAMPLE = 20;
+/** No new action is begun after this, so that the person gets an answer before a proxy gives up. */
+const PATIENCE_MS = 20_000;
+
+/** `before` is a time in milliseconds. It pins a batch, so that sagas which start later do not shift it. */
+function groupOf(visit: Visit): Filter {
+  if (Object.keys(filterIn(visit.query)).length === 0)
+    throw new InvalidInput('Say which sagas you mean: filter the list first.');
+  const filter = filterOf(visit);
+  const { before } = visit.query;
+  return before ? { ...filter, to: new Date(Math.min(Number(before), Number(filter.to ?? Infinity))) } : filter;
+}
+
+/** Plans for the newest `size` sagas only, since a filter may match millions. */
+async function planBatch(
+  visit: Visit,
+  name: ChoiceName,
+  size: number,
+): Promise<Plan & { before?: string; older?: string }> {
+  const filter = groupOf(visit);
+  const { sagas, next } = await visit.sagas.list({ ...filter, limit: size });
+  const [newest, oldest] = [sagas[0], sagas.at(-1)];
+  if (!newest || !oldest) return { remedies: [], left: [] };
+  const [from, to] = [Date.parse(oldest.startedAt), Date.parse(newest.startedAt) + 1];
+  const choice = choiceOf(name, { approval: filter.approval, to: visit.form.to?.trim() });
+  const plan = await visit.sagas.plan(choice, { ...filter, from: new Date(from), to: new Date(to) });
+  return { ...plan, before: String(to), ...(next && { older: String(from) }) };
+}
+
+const here = ({ query }: Visit, more: Query = {}): string =>
+  link('group', { ...filterIn(query), do: query.do, before: query.before, ...more });
+
+function frame(visit: Visit, title: string, content: Content): Page {
+  const filter = filterIn(visit.query);
+  const parts = Object.entries(filter).map(
+    ([name, value = '']) => html`<span class="badge plain">${name}: ${plain(value)}</span>`,
+  );
+  return {
+    title,
+    body: html`<div class="stack">
+        <h1>${title}</h1>
+        <div class="row">${parts}<a class="small" href="${link('list', filter)}">See the list</a></div>
+      </div>
+      ${content}`,
+  };
+}
+
+const lines = (entries: [Pick<Planned, 'workflowId' | 'step'>, Content][]): Html =>
+  html`<div class="card flush">
+    <ul class="lines">
+      ${entries.map(([{ workflowId, step }, words]) => html`<li class="stack tight"><span>${sagaId(workflowId)} ${step && html`· <b>${step}</b>`}</span>${words}</li>`)}
+    </ul>
+  </div>`;
+
+const aside = (words: string): Html => html`<span class="soft small">${plain(words)}</span>`;
+
+async function choose(visit: Visit): Promise<Page> {
+  const filter = groupOf(visit);
+  const { sagas } = await visit.sagas.list({ ...filter, limit: BATCH });
+  const names = new Set<ChoiceName>(filter.approval && sagas.length > 0 ? ['approve', 'reject'] : []);
+  // One saga stands for all that are held up in the same way.
+  const kindOf = ({ phase, attention }: (typeof sagas)[number]): string =>
+    JSON.stringify([phase, attention.map(({ reason, step }) => [reason, step])]);
+  const kinds = new Map(sagas.filter(({ status }) => status === 'attention').map((saga) => [kindOf(saga), saga]));
+  for (const { workflowId } of [...kinds.values()].slice(0, SAMPLE)) {
+    const { attention } = await (await visit.sagas.find(workflowId)).describe();
+    for (const remedy of attention.flatMap(({ remedies }) => remedies)) names.add(choiceIn(remedy));
+  }
+  if (sagas.some(({ phase }) => phase === 'running')) names.add('cancel');
+  if (sagas.some(({ phase }) => phase === 'completed')) names.add('reverse');
+
+  const line = (name: ChoiceName): Html =>
+    html`<li class="choice">
+      <span>${CHOICES[name].follows}</span
+      ><a class="button" href="${here(visit, { do: name })}">${CHOICES[name].label}…</a>
+    </li>`;
+  const choices = html`<div class="card flush">
+      <ul class="lines">
+        ${[...names].map(line)}
+      </ul>
+    </div>
+    <p class="soft small">You will see each saga that it touches before anything is done.</p>`;
+  return frame(
+    visit,
+    'Act on a group',
+    names.size > 0 ? section('What should be done?', choices) : nothing('There is nothing to do for these.'),
+  );
+}
+
+async function preview(visit: Visit, name: ChoiceName, errors: Errors = {}): Promise<Page> {
+  const { remedies, left, before, older } = await planBatch(visit, name, BATCH);
+  const { label, follows } = CHOICES[name];
+  const form = actionForm(visit, errors, {
+    to: here(visit, { before }),
+    fields: [
+      hidden({ marks: remedies.map(markOf).join(' ') }),
+      name === 'move' && field(QUEUE_FIELD, visit.form, errors),
+    ],
+    button: `${label}: all ${number(remedies.length)}`,
+    back: here(visit, { do: undefined }),
+  });
+  const touched = lines(remedies.map((one) => [one, [aside(`${one.when}.`), 'details' in one && json(one.details)]]));
+  const because = (one: Plan['left'][number]): string =>
+    one.needs ? 'It needs an output of its own. Open it to give one.' : one.because;
+  const page = frame(
+    visit,
+    label,
+    html`<div class="stack narrow">
+      <p class="lead">${follows}</p>
+      ${older && banner('busy', html`These are from the newest ${BATCH} that match. <a href="${here(visit, { before: older })}">Go to the older ones</a>.`)}
+      ${remedies.length > 0 ? [section(`${number(remedies.length)} will be touched`, touched), form] : nothing('That applies to none of them.')}
+      ${left.length > 0 && section(`${number(left.length)} will be left alone`, lines(left.map((one) => [one, aside(because(one))])))}
+    </div>`,
+  );
+  return { ...page, status: Object.keys(errors).length > 0 ? 400 : 200 };
+}
+
+export const groupForm = (visit: Visit): Promise<Page> =>
+  isChoice(visit.query.do) ? preview(visit, visit.query.do) : choose(visit);
+
+/** Does only what the person was shown, and of that only what the engine still offers. */
+export async function actOnGroup(visit: Visit): Promise<Page> {
+  const { sagas, person, query, form } = visit;
+  if (!isChoice(query.do)) throw new InvalidInput('Choose an action first.');
+  const errors = query.do === 'move' && !form.to?.trim() ? { to: 'Name a task queue.' } : checkWhy(form);
+  if (errors) return preview(visit, query.do, errors);
+
+  const shown = new Set(form.marks?.split(' '));
+  // Wider than what was shown, since older sagas may have come to match meanwhile.
+  const remedies = (await planBatch(visit, query.do, 2 * BATCH)).remedies.filter((one) => shown.has(markOf(one)));
+  const options = { ...authorOf(visit), scopes: person.scopes, signal: AbortSignal.timeout(PATIENCE_MS) };
+  const { done, repeated, refused, untried } = await sagas.performAll(remedies, options);
+  const movedOn = shown.size - new Set(remedies.map(markOf)).size;
+
+  const words = [
+    `${count(done, 'action')} recorded.`,
+    repeated > 0 && `${number(repeated)} had been done already.`,
+    movedOn > 0 && `${number(movedOn)} had moved on since you looked, and nothing was changed there.`,
+    refused.length > 0 && `${number(refused.length)} refused.`,
+    untried > 0 && `There was no time for ${number(untried)} more: go on with what is left.`,
+  ];
+  return frame(
+    visit,
+    CHOICES[query.do].label,
+    html`<div class="stack narrow">
+      ${banner(done + repeated === shown.size ? 'good' : 'care', words.filter(Boolean).join(' '))}
+      ${refused.length > 0 && section('Refused', lines(refused.map(({ remedy, error }) => [remedy, aside(error.message)])))}
+      <div class="row">
+        <a class="button" href="${link('home')}">Needs a person</a
+        ><a class="button" href="${here(visit)}">See what is left</a>
+      </div>
+    </div>`,
+  );
+}

@@ -1,0 +1,33 @@
+import type { IncomingMessage } from 'node:http';
+import { z } from 'zod';
+import { checkKey } from '../core/identity';
+import { parse } from '../core/schema';
+
+export interface Person {
+  /** Recorded as `by` with each action. */
+  name: string;
+  /** They can look, values included, and change nothing. */
+  readOnly?: boolean | undefined;
+  /** They can neither see, count nor touch a saga outside these. Default: the whole ledger. */
+  scopes?: readonly string[] | undefined;
+}
+
+type Verdict = string | Person | null | undefined | false;
+
+/** Says who made the request, or gives nothing to refuse it. */
+export type Authorize<Request = IncomingMessage> = (request: Request) => Verdict | Promise<Verdict>;
+
+// Strict, because a misspelt limit would otherwise be no limit. The empty scope is refused, because it holds the
+// notices about the ledger, and those name sagas of every scope.
+const Shape = z.strictObject({
+  name: z.string(),
+  readOnly: z.boolean().optional(),
+  scopes: z.array(z.string().min(1)).optional(),
+});
+
+export function personOf(verdict: Verdict): Person | undefined {
+  if (!verdict) return undefined;
+  const person = parse(Shape, typeof verdict === 'string' ? { name: verdict } : verdict, 'What authorize returned');
+  checkKey(person.name, 'The name that authorize returned');
+  return person;
+}

@@ -1,0 +1,86 @@
+// The console's words for the engine's states, times and numbers.
+import type { Summary } from '../client/summary';
+import type { Reason } from '../core/attention';
+import { isNotice, isOnce, ONCE_PREFIX } from '../core/identity';
+import { printable } from '../core/text';
+
+/** A class in the style sheet. */
+export type Tone = 'good' | 'care' | 'bad' | 'busy' | 'undo' | 'plain';
+export type Status = [words: string, tone: Tone];
+
+export const SAGA_STATUSES: Record<Summary['status'], Status> = {
+  attention: ['Needs a person', 'care'],
+  running: ['Running', 'busy'],
+  completed: ['Completed', 'good'],
+  compensating: ['Rolling back', 'undo'],
+  compensated: ['Rolled back', 'undo'],
+};
+
+const REASONS: Partial<Record<Reason, string>> = {
+  'in-doubt': 'Sent, with no clear answer',
+  overrun: 'A step has not returned',
+  'bad-output': 'Done, but its output could not be kept',
+  duplicate: 'Done more than once',
+  'late-effect': 'Took effect after it had failed',
+  'undo-refused': 'An undo was refused',
+  overdue: 'Taking too long',
+  'lookup-failing': 'A lookup keeps failing',
+  'step-changed': 'A step’s code has changed',
+  'not-redone': 'A lost transaction could not be made again',
+  abandoned: 'The workflow stopped early',
+  stuck: 'The workflow’s code fails',
+  irreversible: 'Failed after a step that cannot be undone',
+  unasked: 'An earlier run left an effect',
+  'lost-race': 'The loser of a race left an effect',
+  'repeated-event': 'An event may have been taken for a repeat',
+  'input-mismatch': 'A step was called again with other input',
+  'maybe-undone': 'An effect may have been undone',
+  unpolled: 'No worker serves its task queue',
+  'step-unpolled': 'No worker serves a step’s task queue',
+  'no-services': 'A step lacks its services',
+  'other-ledger': 'A workflow belongs to another ledger',
+  'lost-commits': 'The ledger may have lost commits',
+  'receiver-down': 'A receiver is down',
+};
+
+/** A newer worker may raise a reason that this release does not know. */
+export const reasonWords = (reason: Reason): string => REASONS[reason] ?? reason;
+
+/** Someone else's text, with the marks that reorder or hide text made visible. The templates escape the rest. */
+export const plain = (text: string): string => printable(text, Infinity);
+
+export function kindOf({ saga: name }: Pick<Summary, 'saga'>): string {
+  const identity = { name, scope: '', key: '' };
+  return isNotice(identity) ? 'notice' : isOnce(identity) ? `${name.slice(ONCE_PREFIX.length)} (single step)` : name;
+}
+
+export const number = (value: number): string => value.toLocaleString('en-US');
+
+export const count = (value: number, noun: string): string => `${number(value)} ${noun}${value === 1 ? '' : 's'}`;
+
+const AND = new Intl.ListFormat('en-GB');
+const MOST_NAMED = 6;
+
+export const listed = (names: string[]): string =>
+  AND.format(
+    names.length > MOST_NAMED ? [...names.slice(0, MOST_NAMED - 1), `${names.length - MOST_NAMED + 1} more`] : names,
+  );
+
+export function duration(ms: number): string {
+  if (ms < 1000) return `${Math.max(0, Math.round(ms))} ms`;
+  if (ms < 10_000) return `${Number((ms / 1000).toFixed(1))} s`;
+  if (ms < 120_000) return `${Math.round(ms / 1000)} s`;
+  if (ms < 7_200_000) return `${Math.round(ms / 60_000)} min`;
+  return ms < 172_800_000 ? `${Math.round(ms / 3_600_000)} h` : `${Math.round(ms / 86_400_000)} days`;
+}
+
+/** In steps of a minute at least, so that a page which keeps itself current seldom changes. */
+export function fromNow(iso: string): string {
+  const ms = Date.now() - Date.parse(iso);
+  if (Math.abs(ms) < 60_000) return ms < -2000 ? 'in under a minute' : 'under a minute ago';
+  const length = Math.abs(ms) < 120_000 ? '1 min' : duration(Math.abs(ms));
+  return ms < 0 ? `in ${length}` : `${length} ago`;
+}
+
+/** In UTC, as logs and the command line have it. */
+export const dateTime = (iso: string): string => `${iso.slice(0, 10)} ${iso.slice(11, 19)} UTC`;

@@ -1,0 +1,3 @@
+export { consoleHandler, type ConsoleOptions } from '../console/handler';
+export type { Authorize, Person } from '../console/person';
+export { serveConsole, type ServedConsole, type ServeOptions } from '../console/serve';
