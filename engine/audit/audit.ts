@@ -28,7 +28,7 @@ export interface AuditReport {
   /** The period's effects on which the ledger and the receiver agree. */
   matched: number;
   matchedUndos: number;
-  /** In flight, in doubt, or too recent to be listed. A later audit of this period judges them. */
+  /** In flight, in doubt, or too recent to be listed. A later audit judges them. */
   unsettled: number;
   /** Neither side can vouch for them: their keys may have been forgotten, or the lists cannot show their fate. */
   unchecked: number;

@@ -94,7 +94,7 @@ test.each([{ format: 'xlsx' }, { steps: [] }, { from: 'yesterday' }])('refuses %
   expect(() => client.sagas.export({ ...lately(), ...options })).toThrow(InvalidInput);
 });
 
-test('the audit and the export read values through a codec', async () => {
+test('the audit and the export read values through a codec, and do without those that were erased', async () => {
   const flip = async (payloads) =>
     payloads.map((one) => ({ ...one, data: Buffer.from(one.data).map((byte) => byte ^ 0x55) }));
   const settings = { schema: unique(), codecs: [{ encode: flip, decode: flip }] };
@@ -109,6 +109,13 @@ test('the audit and the export read values through a codec', async () => {
     );
     effects[1].id = 'another';
     expect(await sagas.audit(step, lately())).toMatchObject({ matched: 1, findings: [{ problem: 'mismatch' }] });
+
+    expect(await sagas.erase({ id: `once:${step.name}/a` })).toEqual({ erased: 1, left: [] });
+    expect(jsonLines(await text(sagas.export(lately()))).map((line) => 'input' in line || 'output' in line)).toEqual([
+      false,
+      true,
+    ]);
+    expect(await sagas.audit(step, lately())).toMatchObject({ matched: 1, found: 1 });
   } finally {
     await Promise.all([alone.close(), sagas.close()]);
     await ledger.db.rows(`DROP SCHEMA ${settings.schema} CASCADE`);

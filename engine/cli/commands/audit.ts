@@ -77,7 +77,7 @@ const line = ({ problem, step, key, workflowId, ids, message }: Finding): string
 const summary = (names: string[], { matched, matchedUndos, unsettled, unchecked, others, found }: Totals): string[] =>
   [
     `${names.join(', ')}: ${count(found, 'finding')}. Matched ${count(matched, 'effect')} and ${count(matchedUndos, 'undo')}.`,
-    unsettled > 0 && `In flight, in doubt or too recent to judge: ${unsettled}. Audit this period again later.`,
+    unsettled > 0 && `In flight, in doubt or too recent to judge: ${unsettled}. Audit again once they have ended.`,
     unchecked > 0 && `Could not be checked (a forgotten key, or a fate that the lists do not show): ${unchecked}.`,
     others > 0 && `Listed with no key, or with another step's: ${others}.`,
   ].filter((text) => text !== false);
