@@ -1,6 +1,7 @@
 import { defineStep, Pending, Rejected } from 'stepkey/step';
 import type Stripe from 'stripe';
 import { z } from 'zod';
+import { stripeAccount } from './providers/receivers';
 import { classify, createdIn, itemsOf, stripe, withKey } from './providers/stripe';
 
 /** Room for Stripe's clock to differ from the ledger's. */
@@ -17,6 +18,7 @@ export const chargeCard = defineStep({
     currency: z.string().length(3),
   }),
   output: z.object({ paymentId: z.string() }),
+  receiver: stripeAccount,
   kind: 'keyed',
   keyWindow: '24h',
 

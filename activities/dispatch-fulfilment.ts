@@ -1,6 +1,7 @@
 import { call, type CallOptions } from 'stepkey/http';
 import { defineStep, Rejected } from 'stepkey/step';
 import { z } from 'zod';
+import { fulfilment } from './providers/receivers';
 import { settings } from './providers/settings';
 
 const Shipment = z.object({ id: z.string(), reference: z.string() });
@@ -14,6 +15,7 @@ export const dispatchFulfilment = defineStep({
     items: z.array(z.object({ sku: z.string(), quantity: z.int().positive() })),
   }),
   output: z.object({ shipmentId: z.string() }),
+  receiver: fulfilment,
   // The warehouse ships on every request. The key goes along as a reference, so that the lookup can find it.
   kind: 'unkeyed',
 

@@ -78,8 +78,8 @@ export const haltedAt = async (
 export const declareReceivers = (sql: Sql, declared: ReceiverTerms[]): Promise<unknown> =>
   sql.call('declare_receivers', [JSON.stringify(declared)]);
 
-export const reviewReceivers = async (sql: Sql, declared: ReceiverTerms[]): Promise<string[]> =>
-  (await sql.call<string[]>('review_receivers', [JSON.stringify(declared)])).result;
+export const reviewReceivers = (sql: Sql, declared: ReceiverTerms[]): Promise<unknown> =>
+  sql.call('review_receivers', [JSON.stringify(declared)]);
 
 export interface ListedReceiver {
   name: string;
@@ -108,4 +108,6 @@ export const setPause = async (
 
 /** For a ledger whose clock is about to be set back. */
 export const forgetReceivers = (sql: Sql): Promise<unknown> =>
-  sql.rows('DELETE FROM :schema.receivers; DELETE FROM :schema.receiver_passes; DELETE FROM :schema.receiver_line');
+  sql.rows(`
+    DELETE FROM :schema.sagas WHERE name = 'ledger:receiver-down';
+    DELETE FROM :schema.receivers; DELETE FROM :schema.receiver_passes; DELETE FROM :schema.receiver_line`);

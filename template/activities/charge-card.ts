@@ -1,6 +1,7 @@
 import { call } from 'stepkey/http';
 import { defineStep } from 'stepkey/step';
 import { z } from 'zod';
+import { provider } from './provider.js';
 
 const Charge = z.object({ id: z.uuid() });
 const charges = () => `${process.env.PROVIDER_URL}/charges`;
@@ -9,6 +10,7 @@ export const chargeCard = defineStep({
   name: 'chargeCard',
   input: z.object({ bookingId: z.string(), amount: z.int() }),
   output: Charge,
+  receiver: provider,
 
   // The provider ignores a repeat of the key for a day, so after a lost reply it is safe to send again.
   kind: 'keyed',

@@ -1,6 +1,7 @@
 import { call } from 'stepkey/http';
 import { defineStep, Rejected } from 'stepkey/step';
 import { z } from 'zod';
+import { provider } from './provider.js';
 
 const Seat = z.object({ id: z.uuid() });
 const seats = () => `${process.env.PROVIDER_URL}/seats`;
@@ -9,6 +10,7 @@ export const reserveSeat = defineStep({
   name: 'reserveSeat',
   input: z.object({ bookingId: z.string(), show: z.string() }),
   output: Seat,
+  receiver: provider,
 
   // The provider reserves a seat on every request. The key goes along as a reference, for the lookup to find.
   kind: 'unkeyed',

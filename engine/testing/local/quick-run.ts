@@ -4,9 +4,11 @@ import { once } from 'node:events';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { rootCause, TemporalFailure } from '@temporalio/common';
 import { explain } from '../../attention/explain';
+import type { Attention } from '../../core/attention';
 import { admit, type SagaDefinition } from '../../core/definitions';
 import { InvalidInput, StepkeyError } from '../../core/errors';
 import { messageOf } from '../../core/text';
+import { listReceivers, reviewReceivers } from '../../ledger/receivers';
 import { readRecord } from '../../ledger/records';
 import { LocalHost } from '../../local/host';
 import type { SagaRecord } from '../../model/record';
@@ -79,7 +81,8 @@ export class QuickRun {
       failure.signal.throwIfAborted();
       const found = await readRecord(runner.db, id);
       failure.signal.throwIfAborted();
-      const needsPerson = explain(found, runner.db.schema).some(({ reason }) => !despite.includes(reason));
+      const attention = [...explain(found, runner.db.schema), ...(await this.outages(found))];
+      const needsPerson = attention.some(({ reason }) => !despite.includes(reason));
       if (this.hasEnded || needsPerson) return found;
       if (clock.now - found.saga.createdAt > LONGEST_MS)
         throw new StepkeyError(`${id} had not ended after 100 simulated years. Look for a step that never finishes.`);
@@ -94,6 +97,16 @@ export class QuickRun {
       } else if (clock.nextAt < Infinity) await clock.skip();
       else throw waitsForEver(found, answers);
     }
+  }
+
+  /** The notices of the outages that hold the saga up. On a worker, the reconciler raises them. */
+  async outages({ places }: SagaRecord): Promise<Attention[]> {
+    const { db } = this.scene.runner;
+    if (!places.some(({ why }) => why === 'down')) return [];
+    await reviewReceivers(db, []);
+    const notices = new Set((await listReceivers(db)).flatMap(({ notice }) => notice ?? []));
+    const records = await Promise.all([...notices].map((id) => readRecord(db, id)));
+    return records.flatMap((notice) => explain(notice, db.schema));
   }
 
   private async start(): Promise<void> {

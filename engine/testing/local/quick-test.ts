@@ -13,6 +13,7 @@ import { hasEnded, type Outcome } from '../../core/outcome';
 import { startPostgres } from '../../dev/postgres';
 import { Database } from '../../ledger/database';
 import { openDatabase } from '../../ledger/open';
+import { forgetReceivers } from '../../ledger/receivers';
 import { outcomeOf } from '../../ledger/sagas';
 import { compileAll } from '../../runner/compile';
 import { Runner } from '../../runner/runner';
@@ -100,6 +101,8 @@ export async function openQuickTest<Steps extends object>(options: QuickTestOpti
 
     const [runner, clock] = [new Runner(db, standing, () => undefined), new Clock(own, start)];
     const ledgerId = await db.id();
+    // Each run sets the clock anew, and has its own stand-ins, so what an earlier one learnt of a receiver is void.
+    await forgetReceivers(db);
     const quickRun = new QuickRun({
       id,
       ledgerId,
@@ -117,7 +120,9 @@ export async function openQuickTest<Steps extends object>(options: QuickTestOpti
     try {
       const found = await quickRun.play();
       const outcome = hasEnded(found.saga.status) ? outcomeOf(found.saga) : undefined;
-      return { ...describe(found, db.schema), host: 'caller', outcome, elapsedMs: clock.now - start };
+      const described = describe(found, db.schema);
+      const attention = [...described.attention, ...(await quickRun.outages(found))];
+      return { ...described, attention, host: 'caller', outcome, elapsedMs: clock.now - start };
     } finally {
       clearTimeout(timer);
       failure.abort();

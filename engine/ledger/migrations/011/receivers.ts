@@ -278,14 +278,12 @@ AS $$
 $$;
 
 -- The reconciler's part: raises a notice for each outage that has lasted, and drops what is no longer in use.
--- It answers the notices of the outages that it has just seen to.
-CREATE FUNCTION :schema.review_receivers(p_terms jsonb) RETURNS json LANGUAGE plpgsql
+CREATE FUNCTION :schema.review_receivers(p_terms jsonb) RETURNS boolean LANGUAGE plpgsql
 AS $$
 DECLARE
   t float8 := :schema.ms(clock_timestamp());
   r :schema.receivers;
   told text;
-  notices text[] := '{}';
 BEGIN
   PERFORM :schema.declare_receivers(p_terms);
   FOR r IN SELECT * FROM :schema.receivers WHERE notice IS NULL AND (health#>>'{down,pageAt}')::float8 <= t
@@ -297,7 +295,6 @@ BEGIN
     told := coalesce(told, :schema.raise_notice('receiver-down', r.name || '.' || t::bigint,
       jsonb_build_object('receiver', r.name, 'failingSince', r.health#>'{failing,since}')));
     UPDATE :schema.receivers SET notice = told WHERE (name, scope) = (r.name, r.scope);
-    notices := notices || told;
   END LOOP;
 
   -- Even one that rests asks again within half an hour.
@@ -309,7 +306,7 @@ BEGIN
     SELECT name, scope FROM :schema.receivers idle WHERE scope <> '' AND used_at < t - 86400000 AND NOT health ? 'down'
       AND NOT EXISTS (SELECT FROM :schema.receiver_passes WHERE (name, scope) = (idle.name, idle.scope))
     FOR UPDATE SKIP LOCKED);
-  RETURN to_json(notices);
+  RETURN true;
 END $$;
 
 -- Whether somebody still waits at this place. A saga that is stopped does not come back to say that it has left.
