@@ -198,3 +198,34 @@ describe('refunds', () => {
     await expect(refund(id)).rejects.toMatchObject({ statusCode: 400 });
   });
 });
+
+describe('manual capture', () => {
+  const authorize = () => charge('k', { capture_method: 'manual' });
+  const unexpected = { statusCode: 400, code: 'payment_intent_unexpected_state' };
+
+  test('holds the money, and takes none until one capture, which may be of a part', async () => {
+    const { id, ...held } = await authorize();
+    expect(held).toMatchObject({ status: 'requires_capture', amount_capturable: 500, amount_received: 0 });
+    expect([sim.authorizations().length, sim.effects().length]).toEqual([1, 0]);
+    await expect(refund(id)).rejects.toMatchObject({ statusCode: 400 });
+    await expect(stripe.paymentIntents.capture(id, { amount_to_capture: 501 })).rejects.toMatchObject({
+      statusCode: 400,
+    });
+
+    const captured = await stripe.paymentIntents.capture(id, { amount_to_capture: 300 });
+    expect(captured).toMatchObject({ status: 'succeeded', amount_capturable: 0, amount_received: 300 });
+    expect([sim.authorizations().length, sim.live().length]).toEqual([0, 1]);
+    await expect(stripe.paymentIntents.capture(id)).rejects.toMatchObject(unexpected);
+    await expect(stripe.paymentIntents.cancel(id)).rejects.toMatchObject(unexpected);
+    expect(await refund(id)).toMatchObject({ amount: 300 });
+    expect(sim.live()).toEqual([]);
+  });
+
+  test('a cancel releases the money for good', async () => {
+    const { id } = await authorize();
+    expect(await stripe.paymentIntents.cancel(id)).toMatchObject({ status: 'canceled', amount_capturable: 0 });
+    expect(sim.authorizations()).toEqual([]);
+    await expect(stripe.paymentIntents.capture(id)).rejects.toMatchObject(unexpected);
+    await expect(stripe.paymentIntents.cancel(id)).rejects.toMatchObject(unexpected);
+  });
+});
