@@ -86,7 +86,7 @@ function checkChoice(choice: Choice): void {
 function matchingAttention(found: SagaRecord, { reason, step, receiver }: Filter, schema: string): Attention[] {
   const names = new Map(found.steps.map((row) => [row.key, row.undoes ? undoActivity(row.name) : row.name]));
   return explain(found, schema).filter(
-    (attention: Attention & { receiver?: string | undefined }) =>
+    (attention) =>
       (reason === undefined || attention.reason === reason) &&
       (step === undefined || names.get(attention.key ?? '') === step) &&
       (receiver === undefined || attention.receiver === receiver),

@@ -88,7 +88,7 @@ test.concurrent.each([
   expect(bank.effects(`${id} refund`)).toHaveLength(refunds);
   const { out } = await cli('show', saga.workflowId);
   expect(out).toMatch(
-    new RegExp(`Out of stock[^]*pay.undo[^]*${verb} \\S+, by on-call: ticket 12[^]*saga compensated`),
+    new RegExp(`Out of stock[^]*pay.undo[^]*${verb} \\S+( seen \\w+)?, by on-call: ticket 12[^]*saga compensated`),
   );
 });
 

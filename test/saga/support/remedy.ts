@@ -25,7 +25,8 @@ export async function remedy({ sagas, settings }, attention, name, output = { id
   const author = { by: 'on-call', why: command };
   const saga = await sagas.find(target);
   const resolution = { landed: !!values.landed, seen: values.seen, ...(values.output && { output }) };
-  const act = () => (verb in saga ? saga[verb](author) : sagas[verb](target, { ...author, ...resolution }));
+  const act = () =>
+    verb in saga ? saga[verb]({ ...author, seen: values.seen }) : sagas[verb](target, { ...author, ...resolution });
   const recorded = async () => (await saga.describe()).actions.filter(({ why }) => why === command);
   const before = await recorded();
   expect(await act()).toMatchObject({ workflowId: attention.workflowId, repeated: false });
