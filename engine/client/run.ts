@@ -5,10 +5,11 @@ import { sagaId } from '../core/identity';
 import { restore, store } from '../core/json';
 import { DirectRun } from '../local/direct';
 import type { ClientContext } from './context';
+import { dispatchOf, type DispatchOptions } from './dispatch';
 import { awaitResult, checkUntil, type Decided, outcomeAt, type ResultOptions } from './result';
 import { checkOnce, definitionOf, start } from './start';
 
-export interface RunOptions extends ResultOptions {
+export interface RunOptions extends ResultOptions, DispatchOptions {
   /** Keeps one tenant's keys apart from another's. */
   scope?: string | undefined;
 }
@@ -29,11 +30,12 @@ export async function run(context: ClientContext, saga: Saga, given: unknown, op
   // Copied, so that the ledger gets what the body was given even if the caller changes its object meanwhile.
   const input = restore(store(given, `The input of ${definition.name}`));
   const admitted = admit(definition, restore(JSON.stringify(input) ?? null), scope);
-  const handOver = () => start(context, saga, input, { scope }, { admitted, isPatient: true });
+  const dispatch = dispatchOf(definition, admitted, options.priority);
+  const handOver = () => start(context, saga, input, { scope }, { admitted, dispatch, isPatient: true });
 
   if (definition.direct && runner.steps.size > 0) {
     await checkOnce(context, saga, db);
-    const direct = new DirectRun(runner, await db.id(), { saga: definition, input, admitted, queue });
+    const direct = new DirectRun(runner, await db.id(), { saga: definition, input, admitted, queue, dispatch });
     const stop = (): void => direct.stop();
     signal?.addEventListener('abort', stop);
     context.track(direct.drain());

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { admit, type Admitted, isSaga, type Saga } from '../core/definitions';
+import type { Dispatch } from '../core/dispatch';
 import { InvalidInput, Unavailable } from '../core/errors';
 import { restore, store } from '../core/json';
 import { hasEnded } from '../core/outcome';
@@ -9,9 +10,10 @@ import { findSaga, startSaga, withdrawSaga } from '../ledger/sagas';
 import { currentTransaction, isInProgress } from '../ledger/transactions';
 import { takenBy } from '../reconciler/sync';
 import type { ClientContext } from './context';
+import { dispatchOf, type DispatchOptions } from './dispatch';
 import { requireSameKeys } from './key-drift';
 
-export interface StartOptions {
+export interface StartOptions extends DispatchOptions {
   /** Keeps one tenant's keys apart from another's. */
   scope?: string | undefined;
   /** An open transaction on the ledger's database. The saga exists only if it commits, and starts when it does. */
@@ -43,12 +45,13 @@ export async function start(
   context: ClientContext,
   saga: Saga,
   given: unknown,
-  { scope, tx }: StartOptions,
+  { scope, tx, priority }: StartOptions,
   /** `isPatient` says that the caller goes on to wait for the saga, so Temporal being away is no error. */
   {
     admitted = admit(definitionOf(saga), given, scope),
+    dispatch = dispatchOf(saga.definition, admitted, priority),
     isPatient = false,
-  }: { admitted?: Admitted; isPatient?: boolean } = {},
+  }: { admitted?: Admitted; dispatch?: Dispatch | undefined; isPatient?: boolean } = {},
 ): Promise<Started> {
   const { db, sync, taskQueue: queue } = context;
   const { identity, fixedInput, locks } = admitted;
@@ -58,7 +61,7 @@ export async function start(
   // On every start, because the queue's workers may have been given a codec since the last.
   if (context.checked.has(saga)) await sync.requireConverter(queue, sql);
   else await checkOnce(context, saga, sql);
-  const record = () => startSaga(sql, { identity, queue, input, fixedInput, locks, started: false });
+  const record = () => startSaga(sql, { identity, queue, input, fixedInput, locks, dispatch, started: false });
   const { saga: row, created } = await record();
   const started = { id: row.id, replayed: !created };
 

@@ -1,6 +1,7 @@
 // The shapes of a user's definitions that both the sandbox and the outside need to know.
 import type { output, ZodType } from 'zod';
 import { checkLocks, checkName, type Identity, identify } from './identity';
+import type { Priority } from './dispatch';
 import type { Duration } from './duration';
 import { InvalidInput } from './errors';
 import { revive, snapshot, unfix } from './fixed';
@@ -26,6 +27,8 @@ export interface SagaDefinition<Input extends ZodType = ZodType, Output = unknow
   direct?: boolean;
   /** Sagas of one scope that name the same lock run one at a time, in order of arrival. */
   locks?(input: output<Input>): string[];
+  /** Temporal's priority and fairness key, where `start` or `run` gives none. */
+  priority?(input: output<Input>, context: { scope: string }): Priority | undefined;
 }
 
 /** The Temporal workflow function, with its definition attached for clients. */

@@ -1,5 +1,6 @@
 // What a saga's first start says about how its work is handed out. The ledger keeps it, so that every later run has it.
 import { z } from 'zod';
+import type { Admitted, SagaDefinition } from './definitions';
 import { byteLength } from './json';
 import { parse } from './schema';
 
@@ -29,7 +30,7 @@ export interface Dispatch {
 const fits = (key: string): boolean => byteLength(key) <= 64 && key.isWellFormed() && !key.includes('\0');
 
 /** Temporal's own limits. A start that it refused would be in the ledger already, and could never get a workflow. */
-export const checkPriority = (given: unknown, whose: string): Priority =>
+const checkPriority = (given: unknown, whose: string): Priority =>
   parse(
     z.strictObject({
       priorityKey: z.int32().positive().optional(),
@@ -39,3 +40,17 @@ export const checkPriority = (given: unknown, whose: string): Priority =>
     given,
     `The priority of ${whose}`,
   );
+
+/** The definition's priority, with each field that is `given` in place of its own. Nothing, if neither has any. */
+export function priorityOf(saga: SagaDefinition, { parsed, identity }: Admitted, given: unknown): Priority | undefined {
+  const fields = [saga.priority?.(parsed, { scope: identity.scope }), given]
+    .flatMap((layer) => (layer === undefined ? [] : Object.entries(checkPriority(layer, saga.name))))
+    .filter(([, value]) => value !== undefined);
+  return fields.length > 0 ? Object.fromEntries(fields) : undefined;
+}
+
+/** A workflow's own priority. Temporal gives zero or '' for each field that was not set. */
+export function inherited(own: Priority | undefined): Priority | undefined {
+  const fields = Object.entries(own ?? {}).filter(([, value]) => value);
+  return fields.length > 0 ? Object.fromEntries(fields) : undefined;
+}

@@ -1,6 +1,7 @@
 // What `runSaga` and a worker say to each other. Parents' histories hold these shapes: change them only in ways that
 // old histories still replay.
 import type { Admitted } from './definitions';
+import type { Priority } from './dispatch';
 import type { Outcome } from './outcome';
 
 /** The activity that records a saga for a parent, unless the ledger has it, and says how it stands. */
@@ -10,6 +11,7 @@ export interface JoinRequest {
   input?: unknown;
   /** What the parent's code makes of the input, or why it refuses it. */
   admitted: Omit<Admitted, 'parsed'> | string;
+  priority?: Priority | undefined;
   /** The saga that an earlier reply named. With it, the reply waits until there is an outcome. */
   awaits?: { id: string; since: number };
   knows?: { ledger: string };
@@ -25,5 +27,5 @@ export type JoinReply =
       /** When the ledger recorded the saga. */
       since: number;
       /** How to start its workflow, if nothing is running the saga yet. */
-      child?: { taskQueue: string; scope: string; searchable: boolean } | undefined;
+      child?: { taskQueue: string; scope: string; searchable: boolean; priority?: Priority | undefined } | undefined;
     };

@@ -1,6 +1,7 @@
 // What a saga's workflow and its worker say to each other. Recorded histories hold these shapes: change them only
 // in ways that old histories still replay.
 import type { Attention } from './attention';
+import type { Priority } from './dispatch';
 import type { Snapshot } from './fixed';
 import type { Identity } from './identity';
 import type { Stored } from './json';
@@ -38,6 +39,20 @@ export type StepReply =
   /** The body asked for an undo that the step does not have. */
   | { is: 'refused'; message: string }
   | { is: 'done'; recorded?: string | undefined; skipped?: true | undefined };
+
+/** The step runs on another task queue: this one, or with none, the saga's own. */
+export interface Elsewhere {
+  is: 'elsewhere';
+  queue?: string;
+}
+
+/** Added to a request for a step that has its own task queue. */
+export interface Routing {
+  /** It is on the step's queue. */
+  routed?: true | undefined;
+  /** It is back on the saga's queue. The step's workers have sent it back this many times. */
+  declined?: number | undefined;
+}
 
 /** The type of the activity failure that carries a `failed` reply, so that the UI shows the step as failed. */
 export const STEP_FAILED = 'StepFailed';
@@ -148,6 +163,8 @@ export interface Bookkeeping {
       admitted: Identity | string;
       fixedInput?: Stored | undefined;
       locks?: string[] | undefined;
+      /** The workflow's own, for a saga that no client has recorded. */
+      priority?: Priority | undefined;
     };
     reply:
       | {

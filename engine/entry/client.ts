@@ -8,6 +8,7 @@ export {
   StepkeyError,
   Unavailable,
 } from '../core/errors';
+export type { Priority } from '../core/dispatch';
 export type { Outcome } from '../core/outcome';
 export type { PassReport } from '../reconciler/reconciler';
 export type { Acted, Author } from '../client/act';

@@ -2,3 +2,4 @@ export type { Attention } from '../core/attention';
 export { createWorker, type SagaWorker, type SagaWorkerOptions } from '../worker/worker';
 export { checkDeploy, type CheckOptions, type CheckReport } from '../check/check';
 export type { Finding } from '../check/finding';
+export { stepkeyPlugin, type StepkeyPluginOptions } from '../worker/plugin';

@@ -244,6 +244,11 @@ export class Database implements Sql {
     });
   }
 
+  /** Drops the idle connections of a pool that it made. The next call connects again. */
+  async disconnect(): Promise<void> {
+    while (this.ownsPool && !this.closed && this.pool.idleCount > 0) (await this.pool.connect()).release(true);
+  }
+
   async close(): Promise<void> {
     if (this.closed) return;
     this.closed = true;

@@ -1,4 +1,5 @@
 // The ledger's side of a direct run.
+import type { Dispatch } from '../core/dispatch';
 import { fingerprint, type Identity } from '../core/identity';
 import type { Stored } from '../core/json';
 import type { Failure } from '../core/outcome';
@@ -17,7 +18,15 @@ export interface Advance {
   id: string;
   owner: string;
   start?:
-    (Identity & { queue: string; fingerprint: string; input: Stored; fixedInput: Stored; locks: string[] }) | undefined;
+    | (Identity & {
+        queue: string;
+        fingerprint: string;
+        input: Stored;
+        fixedInput: Stored;
+        locks: string[];
+        dispatch: Dispatch | undefined;
+      })
+    | undefined;
   reads: string;
   /** A row as it has landed, at the version that it had before. */
   record?: { next: StepRow } | undefined;
@@ -53,6 +62,7 @@ export async function advance(
       start.fingerprint,
       sql.hide(start.input),
       sql.hide(start.fixedInput),
+      start.dispatch ? JSON.stringify(start.dispatch) : null,
       ...start.locks,
     ],
     reads ? hideReads(sql, reads) : null,

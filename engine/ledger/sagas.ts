@@ -1,4 +1,5 @@
 import type { SagaConcern, SagaFlag } from '../core/attention';
+import type { Dispatch } from '../core/dispatch';
 import { InputMismatch, NotFound } from '../core/errors';
 import { fingerprint, type Identity, sagaId } from '../core/identity';
 import { differingFields, restore, store, type Stored } from '../core/json';
@@ -37,11 +38,12 @@ export async function startSaga(
     input: unknown;
     fixedInput?: Stored;
     locks?: string[] | undefined;
+    dispatch?: Dispatch | undefined;
     started: boolean;
     runId?: string;
   },
 ): Promise<Start> {
-  const { identity, queue, input, fixedInput, locks, started, runId } = start;
+  const { identity, queue, input, fixedInput, locks, dispatch, started, runId } = start;
   const [id, stored, print] = [sagaId(identity), store(input, 'The input'), fingerprint(input)];
   const found = await onSaga<Start & { input: Stored }>(
     sql,
@@ -58,6 +60,7 @@ export async function startSaga(
       sql.hide(fixedInput),
       runId,
       locks,
+      dispatch && JSON.stringify(dispatch),
     ],
   );
   if (found.saga.fingerprint !== print) {

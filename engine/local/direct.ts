@@ -1,6 +1,7 @@
 // A direct run: a saga's body in the process that started it, for as long as every answer is prompt and clear.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Admitted, SagaDefinition } from '../core/definitions';
+import type { Dispatch } from '../core/dispatch';
 import { sagaId } from '../core/identity';
 import { store } from '../core/json';
 import { hasEnded } from '../core/outcome';
@@ -38,6 +39,7 @@ export interface DirectStart {
   input: unknown;
   admitted: Admitted;
   queue: string;
+  dispatch?: Dispatch | undefined;
 }
 
 export class DirectRun {
@@ -57,13 +59,13 @@ export class DirectRun {
   constructor(
     private readonly runner: Runner,
     ledgerId: string,
-    { saga, input, admitted, queue }: DirectStart,
+    { saga, input, admitted, queue, dispatch }: DirectStart,
   ) {
     const id = sagaId(admitted.identity);
     const stop = (): void => this.stop();
     this.queue = queue;
     this.over = new Promise((resolve) => (this.finish = resolve));
-    this.ownership = new Ownership(runner.db, { id, ...admitted, queue, input });
+    this.ownership = new Ownership(runner.db, { id, ...admitted, queue, input, dispatch });
     this.host = new LocalHost({
       sagaId: id,
       ledgerId,

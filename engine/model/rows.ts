@@ -1,4 +1,5 @@
 import type { Flag, SagaFlag, StepReason } from '../core/attention';
+import type { Dispatch } from '../core/dispatch';
 import type { Identity, StepAddress } from '../core/identity';
 import type { Stored } from '../core/json';
 import type { Failure, SagaStatus } from '../core/outcome';
@@ -38,6 +39,7 @@ export interface SagaRow extends Identity {
   /** That run is alive and going forward, so the saga needs no workflow yet. */
   leased: boolean;
   locks: string[] | null;
+  dispatch: Dispatch | null;
   /** It has completed, and effects that a person asked to reverse still stand. */
   reversing: boolean;
 }

@@ -80,6 +80,8 @@ export class History {
   async *search(taskQueue: string, loss: Loss): AsyncGenerator<string> {
     const ledgerId = await this.db.id();
     for await (const run of this.workflows.runs({ taskQueue, from: loss.from - SKEW_MS, to: loss.to + SKEW_MS })) {
+      // An ordinary workflow on the same queue is not queried. Every saga's id has one of these.
+      if (!/[/~]/.test(run.id)) continue;
       const isMissing = isOurs(run, ledgerId, taskQueue) && !(await findSaga(this.db, run.id))?.started;
       if (isMissing && (await this.readmit(run))) yield run.id;
     }

@@ -6,11 +6,13 @@ import { NOTICE_PREFIX, ONCE_PREFIX } from '../core/identity';
 import { LedgerReplaced } from '../ledger/failures';
 import { reviewReceivers } from '../ledger/receivers';
 import { expireValues, forgetKeys } from '../ledger/retention';
+import { takeErrands } from '../ledger/step-queues';
 import { checkIn, countFlagged, databaseTime, holdDue, release } from '../ledger/visits';
 import { receiversOf } from '../runner/receivers/define';
 import { within } from '../runner/user-code';
 import { AfterLoss } from './after-loss';
 import { announceTo } from './deliver';
+import { runErrand } from './errands';
 import { flagUnpolled } from './unpolled';
 import { visit, type VisitContext } from './visit';
 
@@ -157,6 +159,7 @@ export class Reconciler {
         if (ids.length < VISIT_BATCH) break;
       }
     }
+    await this.runErrands(cutoff, report);
     await flagUnpolled(this.context, workerSince ? taskQueue : undefined).catch(this.context.onError);
     for (const queue of queues) {
       report.expired += await this.drain((limit) => expireValues(db, queue, this.valuesMs, limit));
@@ -165,6 +168,26 @@ export class Reconciler {
     }
     report.attention = await countFlagged(db);
     return report;
+  }
+
+  private async runErrands(cutoff: string, report: PassReport): Promise<void> {
+    const { runner, taskQueue, onError } = this.context;
+    while (taskQueue && !this.stopped) {
+      if (this.visits.size >= MOST_VISITS_AT_ONCE) await Promise.race(this.visits.values());
+      const errands = await takeErrands(runner.db, taskQueue, cutoff, VISIT_BATCH);
+      const running = errands.map((errand) => {
+        const name = `${errand.kind} ${errand.key}`;
+        const work =
+          this.visits.get(name) ??
+          runErrand(runner, errand)
+            .catch((error: unknown) => ((report.errors += 1), onError(error, errand.sagaId)))
+            .finally(() => this.visits.delete(name));
+        this.visits.set(name, work);
+        return work;
+      });
+      await within(Promise.all(running), BATCH_PATIENCE_MS);
+      if (errands.length < VISIT_BATCH) break;
+    }
   }
 
   private begin(id: string, report: PassReport): Promise<void> {

@@ -9,6 +9,7 @@ import { leaseEnd } from '../model/rules';
 import { isOwed, redoOwed } from '../runner/recovery/owed';
 import { whileLineMoves } from '../runner/receivers/patience';
 import type { Runner } from '../runner/runner';
+import { underTrace } from '../runner/tracing';
 import type { Verdict } from '../runner/verdict';
 import { type Audience, deliver } from './deliver';
 import { explain } from '../attention/explain';
@@ -44,8 +45,12 @@ export async function visit(context: VisitContext, id: string): Promise<void> {
       return undefined;
     });
   const limit = pLimit(ROWS_AT_ONCE);
+  const traced = <T>(work: () => T): T => underTrace(first.saga.dispatch?.trace, work);
   const each = (rows: StepHead[], turn: (row: StepHead) => Promise<Verdict>) =>
-    Promise.all(rows.map((row) => part(limit(() => whileLineMoves(() => turn(row), IN_LINE_MS)))));
+    Promise.all(rows.map((row) => part(limit(() => traced(() => whileLineMoves(() => turn(row), IN_LINE_MS))))));
+
+  const note = (row: StepHead, verdict: Verdict) =>
+    noteVerdict(db, { sagaId: id, key: row.key, label: labelOf(row) }, verdict);
 
   let first = await readRecord(db, id);
   if (first.saga.behind) first = await db.catchUp(id).then(() => readRecord(db, id));
@@ -62,12 +67,17 @@ export async function visit(context: VisitContext, id: string): Promise<void> {
   const resting = new Set(workflow?.resting?.map(({ key }) => key));
   const hasSender = (row: StepHead): boolean => row.state === 'open' && resting.has(row.key);
   const rows = new Set([...unattended(first, workflow?.alive ?? true), ...first.steps.filter(hasSender)]);
-  const followed = await each([...rows], (row) => runner.followUp(row.key, hasSender(row) ? 'deputy' : 'observer'));
+  const followed = await each([...rows], async (row) => {
+    const verdict = await runner.followUp(row.key, hasSender(row) ? 'deputy' : 'observer');
+    if (verdict.is === 'blocked') await note(row, verdict);
+    return verdict;
+  });
   if (first.steps.some(isOwed)) followed.push(await part(redoOwed(runner, id)));
   let found = followed.length > 0 || isRunning || saga.attention ? await readRecord(db, id) : first;
   const undone = await each(lateEffects(found), async (row) => {
     const verdict = await runner.undo(row.key);
-    await noteVerdict(db, { sagaId: id, key: row.key, label: labelOf(row) }, verdict);
+    // Only the workers that it was passed to know whether it is still blocked.
+    if (verdict.is !== 'wait' || verdict.on !== 'its task queue') await note(row, verdict);
     return verdict;
   });
   if (undone.length > 0) found = await readRecord(db, id);

@@ -1,6 +1,7 @@
 // A direct run's hold on its saga. It makes N steps cost N + 1 commits: the start shares one with the first claim,
 // and each record shares one with the next claim or with the ending.
 import { randomUUID } from 'node:crypto';
+import type { Dispatch } from '../core/dispatch';
 import { fingerprint, type Identity } from '../core/identity';
 import { store, type Stored } from '../core/json';
 import type { Failure } from '../core/outcome';
@@ -30,6 +31,7 @@ interface Start {
   input: unknown;
   fixedInput: Stored;
   locks: string[] | undefined;
+  dispatch: Dispatch | undefined;
 }
 
 export class Ownership {
@@ -44,7 +46,7 @@ export class Ownership {
 
   constructor(
     private readonly db: Database,
-    { id, identity, queue, input, fixedInput, locks = [] }: Start,
+    { id, identity, queue, input, fixedInput, locks = [], dispatch }: Start,
   ) {
     this.id = id;
     this.start = {
@@ -53,6 +55,7 @@ export class Ownership {
       input: store(input, 'The input'),
       fixedInput,
       locks,
+      dispatch,
       ...identity,
     };
   }

@@ -163,7 +163,10 @@ export class Runner {
   }
 
   /** A saga that has just been lost refuses a claim too. Reading it throws, so that this is not taken for its fence. */
-  private async whyRefused({ sagaId, attempt, direct }: StepCall, key: string): Promise<Verdict> {
+  async whyRefused(
+    { sagaId, attempt, direct }: Pick<StepCall, 'sagaId' | 'attempt' | 'direct'>,
+    key: string,
+  ): Promise<Verdict> {
     const { saga, attempts } = await readRecord(this.db, sagaId);
     if (saga.status !== 'running' || direct) return { is: 'fenced' };
     if (attempt && attempts.some(({ path, failure }) => failure && isWithin(attempt, path))) return { is: 'cut off' };

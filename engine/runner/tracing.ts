@@ -1,7 +1,7 @@
 // One OpenTelemetry span for each call of a step's code. A span names the call, and holds no value or error text.
 import { context, createTraceState, isSpanContextValid, SpanKind, SpanStatusCode, trace } from '@opentelemetry/api';
 import { Pending } from '../core/answers';
-import type { TraceParent } from '../core/dispatch';
+import type { Dispatch, Priority, TraceParent } from '../core/dispatch';
 import { classify } from './user-code';
 
 interface Subject {
@@ -43,11 +43,17 @@ export function traced(what: 'send' | 'lookup', subject: Subject, call: () => un
 }
 
 /** The active span, in a form that the ledger can keep. Baggage is left out, since it may hold anything. */
-export function activeTrace(): TraceParent | undefined {
+function activeTrace(): TraceParent | undefined {
   const active = trace.getSpanContext(context.active());
   if (!active || !isSpanContextValid(active)) return undefined;
   const { traceId, spanId, traceFlags, traceState } = active;
   return { traceId, spanId, traceFlags, state: traceState?.serialize() || undefined };
+}
+
+/** What the ledger keeps of a start that is made now. Nothing, with no priority and outside any trace. */
+export function dispatchWith(priority: Priority | undefined): Dispatch | undefined {
+  const parent = activeTrace();
+  return (priority ?? parent) && { priority, trace: parent };
 }
 
 /** Has the spans of `work` join a saga's trace. An active span of that trace, such as an interceptor's, stays their parent. */

@@ -95,7 +95,7 @@ const WITHOUT_VALUES: PayloadCodec = {
 
 /** Temporal goes on listing a poller for some minutes after it has gone. A live one polls every minute. */
 const POLLER_ALIVE_MS = 90_000;
-const TASK_QUEUE_TYPES = [1, 2];
+const TASK_QUEUE_TYPES = { both: [1, 2], activities: [2] };
 /** The state of a pending activity that no worker is running. */
 const SCHEDULED = 1;
 /** gRPC's answer to a query of a run whose code fails. */
@@ -149,6 +149,7 @@ export class Workflows {
         this.client.workflow.start(saga.name, {
           workflowId: saga.id,
           taskQueue: saga.queue,
+          priority: saga.dispatch?.priority,
           args: saga.scope ? [input, { scope: saga.scope }] : [input],
           workflowIdReusePolicy: how === 'first' ? 'REJECT_DUPLICATE' : 'ALLOW_DUPLICATE',
           workflowIdConflictPolicy: ON_CONFLICT[how],
@@ -272,8 +273,8 @@ export class Workflows {
     return true;
   }
 
-  /** How many workers poll this queue for both workflow tasks and activities. */
-  async pollers(name: string): Promise<number> {
+  /** How many workers poll this queue for both workflow tasks and activities, or for activities at least. */
+  async pollers(name: string, of: keyof typeof TASK_QUEUE_TYPES = 'both'): Promise<number> {
     const { workflowService, options } = this.client;
     const count = async (taskQueueType: number): Promise<number> => {
       const request = { namespace: options.namespace, taskQueue: { name }, taskQueueType };
@@ -282,7 +283,7 @@ export class Workflows {
         ({ lastAccessTime }) => Number(lastAccessTime?.seconds) * 1000 > Date.now() - POLLER_ALIVE_MS,
       ).length;
     };
-    return Math.min(...(await Promise.all(TASK_QUEUE_TYPES.map(count))));
+    return Math.min(...(await Promise.all(TASK_QUEUE_TYPES[of].map(count))));
   }
 
   /** Whether any worker has begun a task of this run. */

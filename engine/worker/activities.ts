@@ -1,6 +1,8 @@
 import { Context } from '@temporalio/activity';
+import { ApplicationFailure } from '@temporalio/common';
 import { InvalidInput } from '../core/errors';
 import { JOIN } from '../core/join';
+import { isStepKey } from '../core/identity';
 import { type StepRequest, undoActivity } from '../core/protocol';
 import type { Runner } from '../runner/runner';
 import { bookkeeping } from '../runner/saga/bookkeeping';
@@ -8,20 +10,32 @@ import type { ActivityHost } from './activity-host';
 import type { Handler } from '../runner/saga/handler';
 import { joinHandler } from '../runner/saga/join';
 import { stepHandler } from '../runner/saga/step-handler';
+import type { Router } from './routing';
 
 type Activity = (...args: never[]) => unknown;
 
-const isStepRequest = (request: unknown): request is StepRequest =>
-  ['run', 'settle', 'undo'].includes(String((Object(request) as { do?: unknown }).do));
+function isStepRequest(request: unknown): request is StepRequest {
+  const given = Object(request) as Record<string, unknown>;
+  if (given.do === 'run') return typeof given.callId === 'string' && typeof given.room === 'number';
+  return (given.do === 'settle' || given.do === 'undo') && typeof given.key === 'string' && isStepKey(given.key);
+}
 
 /** Everything that a worker registers: the steps and their undos, the bookkeeping, and the user's plain activities. */
 export function allActivities(
   host: ActivityHost,
   runner: Runner,
+  router: Router,
   context: Parameters<typeof bookkeeping>[0],
   plain: object,
 ): Record<string, Activity> {
-  const serve = (name: string) => host.activity(stepHandler(runner, name, context.flagged));
+  const serve = (name: string) => {
+    const activity = host.activity(router.route(name, stepHandler(runner, name, context.flagged)));
+    return (request: unknown) => {
+      if (isStepRequest(request)) return activity(request);
+      const message = `${name} is a step, which only a saga can call. Call it through proxySteps, inside defineSaga.`;
+      throw ApplicationFailure.nonRetryable(message, 'InvalidInput');
+    };
+  };
   const own: Record<string, Activity> = { [JOIN]: host.activity(joinHandler(context)) };
   for (const [type, handler] of Object.entries(bookkeeping(context))) {
     own[type] = host.activity(handler as Handler<object, { is: string }>);
@@ -41,7 +55,8 @@ export function allActivities(
     const [request] = args as unknown[];
     if (isStepRequest(request)) return serve(type.replace(/\.undo$/, ''))(request);
     if (theirs.default) return theirs.default(...args);
-    throw new InvalidInput(`No activity ${type} is registered. Pass it to createWorker.`);
+    // The failure that Temporal itself would give, for workflows that go by its type.
+    throw ApplicationFailure.retryable(`No activity ${type} is registered. Pass it to the worker.`, 'NotFoundError');
   };
   return { ...theirs, ...own, default: fallback };
 }

@@ -1,10 +1,16 @@
 // The usual mistakes in bundling the sagas, each with its remedy.
 import { createRequire } from 'node:module';
 import { resolve } from 'node:path';
-import type { WorkerOptions } from '@temporalio/worker';
+import type { BundleOptions } from '@temporalio/worker';
 import { InvalidInput } from '../core/errors';
 
 const SDK = '@temporalio/workflow';
+
+export function forSagas(options: BundleOptions): BundleOptions {
+  requireOneSdk(options.workflowsPath);
+  // Otherwise every workflow run evaluates all of zod again.
+  return withOneEngine({ ...options, preloadModules: options.preloadModules ?? ['zod'] });
+}
 
 /** With two copies in one bundle, the engine would talk to the one that is not running, and every saga would hang. */
 export function requireOneSdk(workflowsPath: string): void {
@@ -19,13 +25,15 @@ export function requireOneSdk(workflowsPath: string): void {
  * Has every saga import this copy of the engine. A run's state belongs to one copy, so steps that a library had
  * proxied with another would be taken as called outside a saga.
  */
-export function withOneEngine(options: NonNullable<WorkerOptions['bundlerOptions']>): typeof options {
+export function withOneEngine<Options extends Pick<BundleOptions, 'webpackConfigHook' | 'preloadModules'>>(
+  options: Options,
+): Options {
   const here = createRequire(__filename);
   const paths = ['stepkey/workflow', 'stepkey/agent/workflow'];
   const ours = Object.fromEntries(paths.map((path) => [`${path}$`, here.resolve(path)]));
   return {
     ...options,
-    webpackConfigHook(given) {
+    webpackConfigHook(given: Parameters<NonNullable<BundleOptions['webpackConfigHook']>>[0]) {
       const config = { ...given, resolve: { ...given.resolve, alias: { ...given.resolve?.alias, ...ours } } };
       return options.webpackConfigHook?.(config) ?? config;
     },

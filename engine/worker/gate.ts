@@ -17,6 +17,7 @@ import { attemptsIn, callsIn } from '../runner/recovery/account';
 import { redoOwed } from '../runner/recovery/owed';
 import type { Runner } from '../runner/runner';
 import { Again, type Asker } from '../runner/saga/handler';
+import { underTrace } from '../runner/tracing';
 
 /** Sagas that show a loss this soon after another are taken to be victims of the same one. */
 const SAME_LOSS_MS = 60_000;
@@ -24,8 +25,12 @@ const SAME_LOSS_MS = 60_000;
 const TRIES_UNTOLD = 5;
 const MOST_KEYS_NAMED = 100;
 
-/** Nothing, if the request may be served. */
-export type Gate = (request: { knows?: Knowledge }, asker: Asker) => Promise<Again | undefined>;
+/** Calls `serve`, under the saga's trace, if the request may be served. */
+export type Gate = <Reply>(
+  request: { knows?: Knowledge },
+  asker: Asker,
+  serve: () => Promise<Reply>,
+) => Promise<Reply | Again>;
 
 export function gate(runner: Runner, sync: Sync, flagged: () => void): Gate {
   const { db } = runner;
@@ -109,15 +114,15 @@ export function gate(runner: Runner, sync: Sync, flagged: () => void): Gate {
     return new Again(`Needs attention (unasked). Run: npx stepkey show ${id}`);
   }
 
-  return async ({ knows = {}, ...request }, asker) => {
+  return async ({ knows = {}, ...request }, asker, serve) => {
     const { sagaId: id, activityType } = asker;
     if (knows.ledger && knows.ledger !== (await db.id())) return foreign(id, knows.ledger);
     // The asker is a saga's parent, which has no rows of its own to compare.
-    if (activityType === JOIN) return undefined;
+    if (activityType === JOIN) return serve();
 
     let { saga, owing, agrees } = await compare(id, knows);
     // A run that is only beginning has been told nothing.
-    if (activityType === 'stepkey.begin' && !saga?.behind) return undefined;
+    if (activityType === 'stepkey.begin' && !saga?.behind) return serve();
     if (!agrees) {
       await restore(id, saga);
       ({ saga, owing, agrees } = await compare(id, knows));
@@ -126,13 +131,14 @@ export function gate(runner: Runner, sync: Sync, flagged: () => void): Gate {
 
     const call = request as Partial<Extract<StepRequest, { do: 'run' }>>;
     // The body takes it that those transactions have happened, and so may this call.
-    const redone = owing && call.do === 'run' ? await redoOwed(runner, id) : undefined;
-    if (redone && redone.is !== 'done') return new Again('Waiting for a lost transaction to be made again.');
+    // A worker of another queue may lack those steps, and so leaves them to the saga's own reconciler.
+    if (owing && call.do === 'run' && (saga.queue !== runner.taskQueue || (await redoOwed(runner, id)).is !== 'done'))
+      return new Again('Waiting for a lost transaction to be made again.');
     const kind = runner.steps.get(activityType)?.forward.kind;
     const isEffect = call.do === 'run' && kind !== undefined && kind !== 'read';
-    return isEffect && saga.status === 'running' && saga.runId !== asker.runId
-      ? admitRun(asker, call.callId ?? '')
-      : undefined;
+    const isLater = isEffect && saga.status === 'running' && saga.runId !== asker.runId;
+    const held = isLater ? await admitRun(asker, call.callId ?? '') : undefined;
+    return held ?? underTrace(saga.dispatch?.trace, serve);
   };
 }
 

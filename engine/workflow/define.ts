@@ -1,6 +1,7 @@
 import { ApplicationFailure, CancellationScope, defineSignal, setHandler, workflowInfo } from '@temporalio/workflow';
 import type { ZodType } from 'zod';
 import { admit, type Admitted, type Saga, type SagaDefinition } from '../core/definitions';
+import { inherited } from '../core/dispatch';
 import { InvalidInput } from '../core/errors';
 import { checkName } from '../core/identity';
 import { failure } from '../core/outcome';
@@ -65,6 +66,7 @@ async function runAsWorkflow(run: Run, display: UiDisplay, saga: SagaDefinition,
     admitted: typeof admitted === 'string' ? admitted : admitted.identity,
     fixedInput: typeof admitted === 'string' ? null : admitted.fixedInput,
     locks: typeof admitted === 'string' ? undefined : admitted.locks,
+    priority: inherited(workflowInfo().priority),
   });
   if (begun.is === 'refused') throw ApplicationFailure.nonRetryable(begun.message, begun.type);
   display.searchable = begun.searchable;

@@ -10,6 +10,7 @@ import {
 } from '@temporalio/workflow';
 import type { input as InputOf, ZodType } from 'zod';
 import { admit, isSaga, type Saga, type SagaDefinition } from '../core/definitions';
+import { inherited, type Priority, priorityOf } from '../core/dispatch';
 import { InvalidInput } from '../core/errors';
 import { sagaId } from '../core/identity';
 import type { JoinReply, JoinRequest } from '../core/join';
@@ -26,6 +27,8 @@ export interface RunSagaOptions {
   scope?: string | undefined;
   /** The queue of the workers that have the saga and its steps. Default: this workflow's. */
   taskQueue?: string | undefined;
+  /** Laid over the saga's own `priority`, and that over this workflow's. */
+  priority?: Priority | undefined;
 }
 
 type Open = Extract<JoinReply, { is: 'open' }>;
@@ -56,13 +59,13 @@ export async function runSaga<Input extends ZodType, Output>(
     return body.abandon({ error: new InvalidInput(`${message} Call that saga's steps here, in an attempt.`) });
   }
   if (!inWorkflowContext()) throw new InvalidInput('runSaga was called outside a workflow. Use sagas.run there.');
-  const { scope, taskQueue = workflowInfo().taskQueue } = options ?? {};
+  const { scope, priority, taskQueue = workflowInfo().taskQueue } = options ?? {};
   if (!isSaga(saga)) throw failed('InvalidInput', 'That is not a saga. Pass what defineSaga returned to runSaga.');
   if (typeof taskQueue !== 'string' || taskQueue.trim() === '')
     throw failed('InvalidInput', "runSaga's taskQueue must be the name of a task queue.");
 
   const { definition } = saga as Saga;
-  const request = requestFor(definition, input, scope);
+  const request = requestFor(definition, input, scope, priority);
   const summary = typeof request.admitted === 'string' ? definition.name : sagaId(request.admitted.identity);
   const route = { taskQueue, summary };
 
@@ -80,14 +83,15 @@ export async function runSaga<Input extends ZodType, Output>(
 const failed = (type: string, message: string): ApplicationFailure => ApplicationFailure.nonRetryable(message, type);
 
 /** Bad input is refused by the reply and not here, so that a parent still replays after a deploy narrows the schema. */
-function requestFor(saga: SagaDefinition, given: unknown, scope: unknown): JoinRequest {
+function requestFor(saga: SagaDefinition, given: unknown, scope: unknown, asked: unknown): JoinRequest {
   let input: unknown;
   try {
     // Copied, so that the child gets what the ledger has even if the parent changes its object meanwhile.
     const stored = store(given, `The input of ${saga.name}`);
     input = restore(stored);
     const { parsed, ...admitted } = admit(saga, restore(stored), scope);
-    return { input, admitted };
+    const layers = [inherited(workflowInfo().priority), priorityOf(saga, { parsed, ...admitted }, asked)];
+    return { input, admitted, priority: inherited({ ...layers[0], ...layers[1] }) };
   } catch (error) {
     return { input, admitted: messageOf(error) };
   }
@@ -100,6 +104,7 @@ async function runChild(saga: SagaDefinition, input: unknown, { id, ledger, chil
       executeChild(saga.name, {
         workflowId: id,
         taskQueue: child?.taskQueue,
+        priority: child?.priority,
         args: child?.scope ? [input, { scope: child.scope }] : [input],
         workflowIdReusePolicy: 'REJECT_DUPLICATE',
         parentClosePolicy: 'ABANDON',

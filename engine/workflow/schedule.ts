@@ -8,7 +8,7 @@ import {
   sleep,
   TemporalFailure,
 } from '@temporalio/workflow';
-import { type Later, STEP_FAILED } from '../core/protocol';
+import { type Elsewhere, type Later, type Routing, STEP_FAILED } from '../core/protocol';
 import { witness } from './witness';
 
 /** One policy for everything. The workflow cannot know a step's options, so the runner enforces them. */
@@ -24,7 +24,13 @@ export const LOCAL_POLICY = { startToCloseTimeout: '10s', retry: { maximumAttemp
 export const MAX_MARKER_BYTES = 1_000_000;
 export const MARKER_OVERHEAD = 500;
 
+/** How long a request lies on a step's own queue before it returns, to ask whether anybody polls there. */
+const FIRST_STAY_MS = 60_000;
+const LONGEST_STAY_MS = 3_600_000;
+
 // Module state is per workflow run.
+/** The steps that this run has been told are on a task queue of their own. */
+const stepQueues = new Map<string, string>();
 let markerBytes = 0;
 let localIsRunning = false;
 
@@ -41,27 +47,42 @@ export function ask<Reply>(type: string, asked: object, { inline, summary }: Opt
   const heard = (reply: Reply & object): Reply => (answered(reply), reply);
   return CancellationScope.nonCancellable(async () => {
     let later: Later | undefined;
+    const step = type.replace(/\.undo$/, '');
+    let taskQueue = stepQueues.get(step);
     // One at a time: the order in which concurrent local activities resolve can differ on replay.
-    if (inline && !localIsRunning && markerBytes < MAX_MARKER_BYTES) {
+    if (inline && !taskQueue && !localIsRunning && markerBytes < MAX_MARKER_BYTES) {
       localIsRunning = true;
       const options = { ...LOCAL_POLICY, summary };
-      const reply = await replyOf<Reply | Later>(scheduleLocalActivity(type, [request], options));
+      const reply = await replyOf<Reply | Later | Elsewhere>(scheduleLocalActivity(type, [request], options));
       localIsRunning = false;
       markerBytes += JSON.stringify(reply ?? null).length + MARKER_OVERHEAD;
-      if (reply && !isLater(reply)) return heard(reply);
-      later = reply;
+      if (reply && isElsewhere(reply)) taskQueue = reply.queue;
+      else if (reply && !isLater(reply)) return heard(reply);
+      else later = reply;
     }
-    for (;;) {
-      const args = [{ ...request, tried: later?.tried }];
-      const reply = await replyOf<Reply>(scheduleActivity(type, args, { ...POLICY, summary }));
+    for (let stayMs = FIRST_STAY_MS, declined: Routing['declined']; ;) {
+      const routing: Routing = taskQueue ? { routed: true } : { declined };
+      const args = [{ ...request, ...routing, tried: later?.tried }];
+      const where = taskQueue ? { taskQueue, scheduleToStartTimeout: stayMs } : {};
+      const reply = await replyOf<Reply | Elsewhere>(scheduleActivity(type, args, { ...POLICY, ...where, summary }));
       markerBytes = 0;
-      if (reply) return heard(reply);
-      await sleep('1s');
+      if (reply && !isElsewhere(reply)) {
+        if (taskQueue) stepQueues.set(step, taskQueue);
+        return heard(reply);
+      }
+      if (taskQueue) {
+        declined = (declined ?? 0) + (reply ? 1 : 0);
+        // A request that returns loses its place in line, so on a queue that is only busy it stays longer each time.
+        if (!reply) stayMs = Math.min(stayMs * 2, LONGEST_STAY_MS);
+        stepQueues.delete(step);
+      } else if (!reply) await sleep('1s');
+      taskQueue = reply?.queue;
     }
   });
 }
 
 const isLater = (reply: object): reply is Later => 'is' in reply && reply.is === 'later';
+const isElsewhere = (reply: object): reply is Elsewhere => 'is' in reply && reply.is === 'elsewhere';
 
 /** Any failure but the runner's own (a reset, a timeout, a hand on the activity) says nothing about the effect. */
 export async function replyOf<Reply>(activity: Promise<Reply>): Promise<(Reply & object) | undefined> {

@@ -11,6 +11,7 @@ import { takeMessage, withdrawWait } from '../../ledger/messages';
 import type { SagaRow } from '../../model/rows';
 import { completeSaga, fenceSaga, findSaga, outcomeOf, rollBackSaga, startSaga } from '../../ledger/sagas';
 import { raise } from './obstacles';
+import { dispatchWith } from '../tracing';
 import { Again, type Handler, type Asker } from './handler';
 import { tryLocks } from './locks';
 import { noteRepeats } from './repeats';
@@ -66,12 +67,13 @@ export function bookkeeping({ db, taskQueue, searchable, flagged }: BookkeepingC
   }
 
   return {
-    async 'stepkey.begin'({ input, admitted, fixedInput: proposed, locks }, asker) {
+    async 'stepkey.begin'({ input, admitted, fixedInput: proposed, locks, priority }, asker) {
       try {
         const identity = await identityOf(asker, input, admitted);
         const start = {
           identity,
           queue: taskQueue,
+          dispatch: dispatchWith(priority),
           input,
           fixedInput: proposed,
           locks,

@@ -6,6 +6,7 @@ import { startForParent } from '../../ledger/join';
 import { readLedger } from '../../ledger/losses';
 import { findSaga, outcomeOf, startSaga } from '../../ledger/sagas';
 import type { SagaRow } from '../../model/rows';
+import { dispatchWith } from '../tracing';
 import { Again, type Handler } from './handler';
 
 /** The pause between looks while a wait is young. After that the activity rests, as any that waits does. */
@@ -22,14 +23,15 @@ export function joinHandler(context: {
   const { db, taskQueue: queue } = context;
 
   /** Compares the input on every look, since a saga that was lost may have been put back with another start's. */
-  async function record({ input, admitted, awaits }: JoinRequest): Promise<SagaRow | NotFound> {
+  async function record({ input, admitted, priority, awaits }: JoinRequest): Promise<SagaRow | NotFound> {
     const known = awaits && (await findSaga(db, awaits.id));
     if (known) return (await startSaga(db, { identity: known, queue, input, started: false })).saga;
     // A saga that a restore has lost is recorded again. One that has ended and been forgotten must not run twice.
     if (awaits && awaits.since <= ((await readLedger(db)).forgottenUntil ?? -Infinity))
       return new NotFound(`${awaits.id} has ended, and retention has since forgotten it. It was not run again.`);
     if (typeof admitted === 'string') throw new InvalidInput(admitted);
-    return (await startForParent(db, { ...admitted, queue, input, started: false })).saga;
+    return (await startForParent(db, { ...admitted, queue, input, dispatch: dispatchWith(priority), started: false }))
+      .saga;
   }
 
   return async (request) => {
@@ -48,7 +50,9 @@ export function joinHandler(context: {
       return new Again(why, { ms: LOOK_EVERY_MS });
     }
     const needsWorkflow = status === 'running' && !saga.started && !saga.leased && !saga.behind;
-    const child = needsWorkflow ? { taskQueue: saga.queue, scope, searchable: context.searchable() } : undefined;
+    const child = needsWorkflow
+      ? { taskQueue: saga.queue, scope, searchable: context.searchable(), priority: saga.dispatch?.priority }
+      : undefined;
     return { is: 'open', id, ledger: await db.id(), since: saga.createdAt, child };
   };
 }

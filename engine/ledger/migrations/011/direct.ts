@@ -26,7 +26,7 @@ BEGIN
 END $$;
 
 -- One commit of a direct run: whichever of these it is given, in this order, each only if those before it went through.
---   p_start   records the saga:      scope, name, key, queue, fingerprint, input, fixed input, and then any locks
+--   p_start   records the saga:      scope, name, key, queue, fingerprint, input, fixed input, dispatch, and then any locks
 --   p_reads   adds to its reads
 --   p_record  records a landed send: key, version, output, fixed output, progress
 --   p_claim   claims the next step:  key, name, call id, terms, fingerprint, input, fixed input, state, progress
@@ -48,9 +48,9 @@ DECLARE
 BEGIN
   IF p_start IS NOT NULL THEN
     INSERT INTO :schema.sagas (id, scope, name, key, queue, fingerprint, input, fixed_input, started, checked,
-                               owner, lease_until, due_at, locks)
+                               owner, lease_until, due_at, dispatch, locks)
     VALUES (p_saga, p_start[1], p_start[2], p_start[3], p_start[4], p_start[5], p_start[6], p_start[7], false, losses,
-            p_owner, lease_end, lease_end, nullif(p_start[8:], '{}'))
+            p_owner, lease_end, lease_end, p_start[8]::jsonb, nullif(p_start[9:], '{}'))
     ON CONFLICT (id) DO NOTHING RETURNING * INTO saga;
     IF saga.locks IS NOT NULL THEN PERFORM :schema.join_line(p_saga, saga.scope, saga.locks, NULL); END IF;
   END IF;

@@ -27,6 +27,7 @@ CREATE TABLE :schema.queues (
 ALTER TABLE :schema.sagas
   ADD fixed_input text,
   ADD run_id      text,
+  ADD dispatch    jsonb,
   ADD origin      text,
   ADD owner       uuid,
   ADD lease_until timestamptz,
@@ -202,7 +203,7 @@ AS $$
     'version', s.version, 'createdAt', :schema.ms(s.created_at), 'endedAt', :schema.ms(s.ended_at),
     'runId', s.run_id, 'origin', s.origin, 'checked', s.checked,
     'behind', s.checked < :schema.losses(), 'blind', s.blind, 'direct', s.owner IS NOT NULL,
-    'locks', s.locks, 'reversing', s.reversing,
+    'locks', s.locks, 'dispatch', s.dispatch, 'reversing', s.reversing,
     'leased', s.lease_until > clock_timestamp() AND NOT s.started AND s.status = 'running' AND s.failure IS NULL)
 $$;
 
@@ -365,7 +366,8 @@ END $$;
 -- is the same. The stored input comes back only when it differs, so that the caller can name the fields.
 CREATE FUNCTION :schema.start_saga(
   p_id text, p_scope text, p_name text, p_key text, p_queue text, p_fingerprint text, p_input text, p_started boolean,
-  p_fixed_input text DEFAULT NULL, p_run_id text DEFAULT NULL, p_locks text[] DEFAULT NULL
+  p_fixed_input text DEFAULT NULL, p_run_id text DEFAULT NULL, p_locks text[] DEFAULT NULL,
+  p_dispatch jsonb DEFAULT NULL
 ) RETURNS json LANGUAGE plpgsql
 AS $$
 DECLARE
@@ -375,9 +377,9 @@ BEGIN
   PERFORM :schema.commit_durably();
   LOOP
     INSERT INTO :schema.sagas (id, scope, name, key, queue, fingerprint, input, fixed_input, started, run_id, due_at,
-                               checked, locks)
+                               checked, locks, dispatch)
     VALUES (p_id, p_scope, p_name, p_key, p_queue, p_fingerprint, p_input, p_fixed_input, p_started, p_run_id,
-            clock_timestamp(), coalesce(:schema.losses(), 0), p_locks)
+            clock_timestamp(), coalesce(:schema.losses(), 0), p_locks, p_dispatch)
     ON CONFLICT (id) DO NOTHING RETURNING * INTO saga;
     created := FOUND;
     IF created AND p_locks IS NOT NULL THEN PERFORM :schema.join_line(p_id, p_scope, p_locks, NULL); END IF;

@@ -1,0 +1,94 @@
+// Sends the requests of a step that has its own task queue to that queue. A workflow knows only its steps' types, so
+// it asks on the saga's queue first and is told where to go. It comes back there whenever the step's queue does not
+// answer, which is how a queue with no workers reaches a person, and how a cancel still gets through.
+import type { Elsewhere, Routing, StepReply, StepRequest } from '../core/protocol';
+import { printable, stepLabel } from '../core/text';
+import { readCall } from '../ledger/decisions';
+import { ownQueueOf } from '../runner/elsewhere';
+import type { Runner } from '../runner/runner';
+import { Again, type Asker, type Handler } from '../runner/saga/handler';
+import { noteVerdict } from '../runner/saga/obstacles';
+import type { Workflows } from '../temporal/workflows';
+
+/** How long a queue that was seen to be polled is taken to be. */
+const POLLED_FOR_MS = 10_000;
+/** Time for a queue's first worker to start, or for a deploy to reach it. Shorter than an activity takes to rest. */
+const GRACE_MS = 15_000;
+/** Nobody rouses an activity when a worker appears. */
+const LONGEST_REST_MS = 30_000;
+const LONGEST_HOLD_MS = 1_800_000;
+
+type Request = StepRequest & Routing;
+
+export class Router {
+  private readonly polledAt = new Map<string, number>();
+
+  constructor(
+    private readonly runner: Runner,
+    private readonly workflows: Workflows,
+    private readonly flagged: () => void,
+  ) {}
+
+  route(name: string, serve: Handler<StepRequest, StepReply>): Handler<Request, StepReply | Elsewhere> {
+    const { runner } = this;
+    return async (request, asker) => {
+      // Another worker may have raised attention for this request, which a repeated turn clears.
+      const serveAgain = () => serve(request, { ...asker, repeated: true });
+      if (request.routed) {
+        if (runner.steps.get(name)?.taskQueue !== runner.taskQueue) return { is: 'elsewhere' };
+        const reply = await serveAgain();
+        // The saga's reconciler cannot look the step up while it rests, so it comes back for that itself.
+        return reply instanceof Again
+          ? new Again(reply.why, { ...reply.wait, atMostMs: reply.wait.atMostMs ?? reply.wait.ms })
+          : reply;
+      }
+      const queue = await ownQueueOf(runner, name);
+      if (!queue || queue === runner.taskQueue)
+        return request.declined === undefined ? serve(request, asker) : serveAgain();
+
+      const { declined = 0 } = request;
+      const { waitedMs = 0 } = asker;
+      const isPolled = await this.isPolled(queue);
+      // Each trip to workers that lack the step adds history, so the trips thin out.
+      const holdMs = declined > 0 ? Math.min(1000 * 2 ** (declined - 1), LONGEST_HOLD_MS) : 0;
+      if (isPolled && waitedMs >= holdMs) return { is: 'elsewhere', queue };
+
+      const unwanted = request.do === 'run' && (await this.unwanted(name, request, asker));
+      if (unwanted) return unwanted === 'dropped' ? serveAgain() : unwanted;
+      const problem = isPolled
+        ? `The workers of task queue ${printable(queue)} do not have it.`
+        : `No worker polls its task queue, ${printable(queue)}.`;
+      if ((isPolled ? holdMs : waitedMs) >= GRACE_MS) await this.tell(name, request, asker, problem);
+      return new Again(problem, { ms: isPolled ? holdMs - waitedMs : undefined, atMostMs: LONGEST_REST_MS });
+    };
+  }
+
+  private async isPolled(queue: string): Promise<boolean> {
+    if (Date.now() - (this.polledAt.get(queue) ?? 0) < POLLED_FOR_MS) return true;
+    if ((await this.workflows.pollers(queue, 'activities')) === 0) return false;
+    this.polledAt.set(queue, Date.now());
+    return true;
+  }
+
+  /** A call that has no row was never sent. If the saga no longer wants it, its own workers have nothing to add. */
+  private async unwanted(
+    name: string,
+    { callId, attempt }: Extract<StepRequest, { do: 'run' }>,
+    { sagaId }: Asker,
+  ): Promise<StepReply | 'dropped' | undefined> {
+    const { key, dropped } = await readCall(this.runner.db, sagaId, { name, callId });
+    if (key) return undefined;
+    if (dropped) return 'dropped';
+    const refused = await this.runner.whyRefused({ sagaId, attempt }, '');
+    return refused.is === 'fenced' || refused.is === 'cut off' ? refused : undefined;
+  }
+
+  private async tell(name: string, request: StepRequest, { sagaId, runId }: Asker, detail: string): Promise<void> {
+    const { runner } = this;
+    const callId = request.do === 'run' ? request.callId : '';
+    const key =
+      request.do === 'run' ? await runner.keyOf({ sagaId, name, callId, undoes: null, generation: 0 }) : request.key;
+    const subject = { sagaId, key, label: stepLabel(name, callId), run: { id: runId } };
+    if (await noteVerdict(runner.db, subject, { is: 'blocked', key, reason: 'step-unpolled', detail })) this.flagged();
+  }
+}
