@@ -146,4 +146,8 @@ function asResult<Reply extends { is: string; failure?: { code: string; message:
 
 /** A failure that is the runner's answer, and no fault: it is not logged as one, and has no stack to show. */
 const benign = (options: ApplicationFailureOptions): ApplicationFailure =>
-  Object.assign(ApplicationFailure.create({ ...options, category: 'BENIGN' }), { stack: '' });
+  Object.defineProperties(ApplicationFailure.create({ ...options, category: 'BENIGN' }), {
+    stack: { value: '' },
+    // The SDK hands the failure to the logger at debug level, which would print the reply.
+    details: { enumerable: false },
+  });
