@@ -75,7 +75,10 @@ export class Caller {
     this.connections = new Connections(rig.databaseUrl, (statement, send) => this.onStatement(statement, send));
     const db = new Database({ pool: this.connections.pool, schema: rig.db.schema, ledgerId: rig.ledgerId });
     db.encoding = rig.db.encoding;
-    const steps = compileAll(rig.copies((what, send) => this.between(labelOf(what), send, what.call)));
+    const steps = compileAll(
+      rig.copies((what, send) => this.between(labelOf(what), send, what.call)),
+      rig.services,
+    );
     // What `connect` makes, but for the runner.
     const context = {
       db,

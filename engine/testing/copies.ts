@@ -27,8 +27,11 @@ export interface Surroundings {
   maxSettleMs: number;
 }
 
-export function copyOf({ name, input, output, forward, undo, replaces }: CompiledStep, around: Surroundings): object {
-  const step = { name, input, output, ...copyCode(forward, around) };
+export function copyOf(
+  { name, input, output, forward, undo, replaces, services }: CompiledStep,
+  around: Surroundings,
+): object {
+  const step = { name, input, output, services: services?.needs, ...copyCode(forward, around) };
   if (forward.kind === 'read') return step;
   return { ...step, replaces, undo: typeof undo === 'string' ? undo : copyCode(undo, around) };
 }

@@ -85,9 +85,13 @@ export class ProbeKey {
     }
   }
 
-  private invoke(code: Code, which: 'run' | 'lookup', argument: unknown, more: object): Promise<Settled> {
+  private async invoke(code: Code, which: 'run' | 'lookup', argument: unknown, more: object): Promise<Settled> {
     const { key, scope } = this;
-    return invokeBriefly((signal) => code[which]?.(argument, { key, scope, signal, ...more }), code.timeoutMs);
+    const services = await this.step.services?.get(scope, code.timeoutMs);
+    return invokeBriefly(
+      (signal) => code[which]?.(argument, { key, scope, services, signal, ...more }),
+      code.timeoutMs,
+    );
   }
 
   private remember(input: unknown, result: unknown): string | null {

@@ -8,12 +8,13 @@ import { parse } from '../core/schema';
 import { messageOf, printable } from '../core/text';
 import { compile, type CompiledStep } from '../runner/compile';
 import type { Code } from '../model/code';
+import { providersOf, requireServices, type ServiceOptions } from '../runner/services';
 import type { Settled } from '../runner/user-code';
 import { belowZero, type Counts, expectedOfOne, minus, mismatch, sum, type Tally, toTally, written } from './counts';
 import { ProbeKey } from './probe-key';
 import { tabulate, toStdout } from './report';
 
-export interface ProbeOptions<Input extends ZodType = ZodType> {
+export interface ProbeOptions<Input extends ZodType = ZodType> extends ServiceOptions {
   step: StepSignature<Input>;
   /** Your name for the account that the step points at. The probe runs only if `STEPKEY_PROBE` is set to it. */
   sandbox: string;
@@ -129,7 +130,8 @@ const canUndo = ({ undo }: CompiledStep): boolean => typeof undo !== 'string' &&
 
 /** Everything that can be refused is, before the first effect. */
 function admit(options: ProbeOptions) {
-  const step = compile(options.step);
+  const step = compile(options.step, providersOf(options.services));
+  requireServices([step]);
   const { name, forward } = step;
   const sandbox = checkKey(options.sandbox, "The sandbox's name");
   if (process.env.STEPKEY_PROBE !== sandbox) {

@@ -12,6 +12,7 @@ import { Sync } from '../reconciler/sync';
 import { type CompiledStep, compileAll } from '../runner/compile';
 import { Runner } from '../runner/runner';
 import { historyConverter } from '../temporal/converter';
+import { requireServices } from '../runner/services';
 import { Workflows } from '../temporal/workflows';
 import { createWorker, type SagaWorkerOptions } from '../worker/worker';
 import { type AroundSend, copyOf, type Surroundings } from './copies';
@@ -22,7 +23,14 @@ import type { TrialCall, Trial } from './trial';
 
 export interface TestbedOptions extends Pick<
   SagaWorkerOptions,
-  'steps' | 'workflowsPath' | 'workflowBundle' | 'bundlerOptions' | 'activities' | 'codecs' | 'dataConverter'
+  | 'steps'
+  | 'services'
+  | 'workflowsPath'
+  | 'workflowBundle'
+  | 'bundlerOptions'
+  | 'activities'
+  | 'codecs'
+  | 'dataConverter'
 > {
   /** A running PostgreSQL to use. Without it one is started, whatever the environment says. */
   databaseUrl?: string | undefined;
@@ -40,6 +48,7 @@ export interface TestbedOptions extends Pick<
 export interface Rig {
   /** As declared. */
   steps: Map<string, CompiledStep>;
+  services: TestbedOptions['services'];
   /** By workflow id. */
   trials: Map<string, Trial>;
   /** The steps for a process to run. */
@@ -64,7 +73,9 @@ export async function openRig(options: TestbedOptions): Promise<Rig> {
   if (!options.steps || !(workflowsPath || workflowBundle)) {
     throw new InvalidInput('Give steps, and workflowsPath or workflowBundle, as to createWorker.');
   }
-  const steps = compileAll(options.steps);
+  const { services } = options;
+  const steps = compileAll(options.steps, services);
+  requireServices(steps.values());
   const maxSettleMs = toMs(options.maxSettle ?? '1m', 'maxSettle');
   const timeoutMs = toMs(options.timeout ?? '3m', 'timeout');
   const trials = new Map<string, Trial>();
@@ -110,13 +121,14 @@ export async function openRig(options: TestbedOptions): Promise<Rig> {
     const copies = (send: AroundSend): object =>
       Object.fromEntries([...steps.values()].map((step) => [step.name, copyOf(step, { ...around, send })]));
     const inWorker = copies((_, attempt) => attempt());
-    const runner = new Runner(db, compileAll(inWorker), () => undefined);
+    const runner = new Runner(db, compileAll(inWorker, services), () => undefined);
     const sync = new Sync(db, new Workflows(temporal));
     const worker = await createWorker({
       ...own,
       ...{ workflowsPath, workflowBundle, bundlerOptions, activities, connection },
       databaseUrl: stack.databaseUrl,
       steps: { ...options.steps, ...inWorker },
+      services,
       interceptors: { activity: [intercept(trials, steps)] },
     });
     const running = worker.run();
@@ -127,7 +139,20 @@ export async function openRig(options: TestbedOptions): Promise<Rig> {
       await running;
     });
     const ledger = { ledgerId: name, databaseUrl: stack.databaseUrl, db, pool: db.pool };
-    return { ...ledger, steps, copies, trials, taskQueue: name, runner, sync, sagas, temporal, timeoutMs, close };
+    return {
+      ...ledger,
+      steps,
+      services,
+      copies,
+      trials,
+      taskQueue: name,
+      runner,
+      sync,
+      sagas,
+      temporal,
+      timeoutMs,
+      close,
+    };
   } catch (error) {
     await close();
     throw error;

@@ -26,7 +26,10 @@ import { QuickRun } from './quick-run';
 import { type StandIns, withStandIns } from './stand-ins';
 
 /** A worker's options, or a config, can be spread into these. The rest of theirs are not used. */
-export interface QuickTestOptions<Steps> extends Pick<SagaWorkerOptions, 'codecs' | 'dataConverter' | 'namespace'> {
+export interface QuickTestOptions<Steps> extends Pick<
+  SagaWorkerOptions,
+  'codecs' | 'services' | 'dataConverter' | 'namespace'
+> {
   /** The module that exports the steps. */
   steps: Steps;
   /** For every run. */
@@ -79,7 +82,9 @@ export interface QuickTest<Steps> {
  */
 export async function openQuickTest<Steps extends object>(options: QuickTestOptions<Steps>): Promise<QuickTest<Steps>> {
   if (!options?.steps) throw new InvalidInput('Give steps, as to createWorker.');
-  const steps = compileAll(options.steps);
+  const steps = compileAll(options.steps, options.services);
+  // There is one process here, and it runs them all.
+  for (const step of steps.values()) step.taskQueue = undefined;
   const carry = carrier(historyConverter(options), options.namespace);
   const timeoutMs = Math.min(toMs(options.timeout ?? '1m', 'timeout'), 2 ** 31 - 1);
   const { db, own, close } = await openLedgerWithClock(options);

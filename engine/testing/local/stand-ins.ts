@@ -77,6 +77,7 @@ export function withStandIns(
     };
     result.set(name, {
       ...step,
+      services: undefined,
       forward: replaced(step.forward, checked, what),
       undo:
         typeof step.undo === 'string'
