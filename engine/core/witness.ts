@@ -11,6 +11,40 @@ export interface Knowledge {
   fenced?: true | undefined;
 }
 
+/** A ledger loses its latest commits, so the latest answers are the ones to check. */
+const KEYS_CHECKED = 3;
+const ENDINGS = ['stepkey.complete', 'stepkey.fence', 'stepkey.rollback'];
+
+/** The parts of any reply that tell the run something about the ledger. */
+export interface Telling {
+  is?: string;
+  status?: string;
+  ledger?: string;
+  since?: number;
+  recorded?: string;
+}
+
+/** What one run has been told of its ledger. */
+export class Witness {
+  protected readonly known: Knowledge;
+  private readonly keys: string[] = [];
+
+  constructor(ledger: string | undefined) {
+    this.known = { ledger };
+  }
+
+  hear(reply: Telling): void {
+    if (reply.recorded) this.keys.push(reply.recorded);
+    if (reply.is === 'begun') Object.assign(this.known, { ledger: reply.ledger, since: reply.since });
+    const isOver = reply.is === 'begun' ? reply.status !== 'running' : reply.is === 'fenced' || reply.is === 'ended';
+    if (isOver) this.known.fenced = true;
+  }
+
+  knowledge(type: string): Knowledge {
+    return { ...this.known, keys: this.keys.slice(ENDINGS.includes(type) ? 0 : -KEYS_CHECKED) };
+  }
+}
+
 /** One request of a run, and its reply if it has had one. */
 export interface Exchange<Request = unknown, Reply = unknown> {
   type: string;

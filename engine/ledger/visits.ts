@@ -15,6 +15,27 @@ export async function databaseTime(sql: Sql): Promise<string> {
   return String(row?.now);
 }
 
+/** Those of `queues` with a saga that is due or has outlived its retention. Each step has a queue, and most are idle. */
+export async function queuesWithWork(
+  sql: Sql,
+  queues: string[],
+  cutoff: string,
+  valuesMs: number,
+  keysMs: number | undefined,
+): Promise<string[]> {
+  // As scalar subqueries, each is one probe of an index. EXISTS could become a scan of all that is due.
+  const outlived = (expired: boolean, ms: string): string =>
+    `(SELECT true FROM :schema.sagas WHERE queue = own.name AND due_at IS NULL AND expired = ${expired}
+      AND ended_at < now() - ${ms} * interval '1 ms' ORDER BY ended_at LIMIT 1)`;
+  const rows = await sql.rows<{ name: string }>(
+    `SELECT name FROM unnest($1::text[]) own (name)
+     WHERE coalesce((SELECT true FROM :schema.sagas WHERE queue = own.name AND due_at <= $2 ORDER BY due_at LIMIT 1),
+                    ${outlived(false, '$3')}, ${outlived(true, '$4')})`,
+    [queues, cutoff, valuesMs, keysMs],
+  );
+  return rows.map(({ name }) => name);
+}
+
 /** Takes up to `limit` sagas that were due at `cutoff`: from `queue`, or with no queue, strays. */
 export async function holdDue(sql: Sql, queue: string | null, cutoff: string, limit: number): Promise<string[]> {
   const due =

@@ -7,7 +7,7 @@ import { LedgerReplaced } from '../ledger/failures';
 import { reviewReceivers } from '../ledger/receivers';
 import { expireValues, forgetKeys } from '../ledger/retention';
 import { takeErrands } from '../ledger/step-queues';
-import { checkIn, countFlagged, databaseTime, holdDue, release } from '../ledger/visits';
+import { checkIn, countFlagged, databaseTime, holdDue, queuesWithWork, release } from '../ledger/visits';
 import { receiversOf } from '../runner/receivers/define';
 import { within } from '../runner/user-code';
 import { AfterLoss } from './after-loss';
@@ -149,8 +149,9 @@ export class Reconciler {
     if (receivers.length > 0) await reviewReceivers(db, receivers);
     // What falls due during the pass waits for the next, so a pass always ends.
     const cutoff = await databaseTime(db);
+    const busy = await queuesWithWork(db, queues, cutoff, this.valuesMs, this.keysMs);
 
-    for (const queue of [...queues, null]) {
+    for (const queue of [...busy, null]) {
       while (!this.stopped) {
         if (this.visits.size >= MOST_VISITS_AT_ONCE) await Promise.race(this.visits.values());
         const ids = await holdDue(db, queue, cutoff, VISIT_BATCH);
@@ -161,7 +162,7 @@ export class Reconciler {
     }
     await this.runErrands(cutoff, report);
     await flagUnpolled(this.context, workerSince ? taskQueue : undefined).catch(this.context.onError);
-    for (const queue of queues) {
+    for (const queue of busy) {
       report.expired += await this.drain((limit) => expireValues(db, queue, this.valuesMs, limit));
       const { keysMs } = this;
       if (keysMs !== undefined) report.forgotten += await this.drain((limit) => forgetKeys(db, queue, keysMs, limit));

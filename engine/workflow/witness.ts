@@ -1,30 +1,17 @@
 import { defineQuery, setHandler, workflowInfo } from '@temporalio/workflow';
 import { type StepAddress, stepKey, UNSALTED_PREFIX } from '../core/identity';
-import { type Knowledge, LOG_QUERY, type LogEntry, markedLedger } from '../core/witness';
+import { LOG_QUERY, type LogEntry, markedLedger, type Telling, Witness } from '../core/witness';
 
 /** At six bytes for an escaped character, this stays under Temporal's limit of 2 MiB on an answer. */
 const PAGE_LENGTH = 300_000;
-/** A ledger loses its latest commits, so the latest answers are the ones to check. */
-const KEYS_CHECKED = 3;
-const ENDINGS = ['stepkey.complete', 'stepkey.fence', 'stepkey.rollback'];
-
-/** The parts of any reply that tell the run something about the ledger. */
-interface Telling {
-  is?: string;
-  status?: string;
-  ledger?: string;
-  since?: number;
-  recorded?: string;
-}
 
 /** All that this run has asked of the ledger and been told. Replay rebuilds it, so it adds nothing to the history. */
-class Witness {
+class LoggingWitness extends Witness {
   private log = '';
   private count = 0;
-  private readonly keys: string[] = [];
-  private readonly known: Knowledge = { ledger: markedLedger(workflowInfo().memo) };
 
   constructor() {
+    super(markedLedger(workflowInfo().memo));
     setHandler(defineQuery<string, [number]>(LOG_QUERY), (offset) => this.log.slice(offset, offset + PAGE_LENGTH));
   }
 
@@ -34,15 +21,8 @@ class Witness {
     this.write([index, { type, request }]);
     return (reply) => {
       this.write([index, { reply }]);
-      if (reply.recorded) this.keys.push(reply.recorded);
-      if (reply.is === 'begun') Object.assign(this.known, { ledger: reply.ledger, since: reply.since });
-      const isOver = reply.is === 'begun' ? reply.status !== 'running' : reply.is === 'fenced' || reply.is === 'ended';
-      if (isOver) this.known.fenced = true;
+      this.hear(reply);
     };
-  }
-
-  knowledge(type: string): Knowledge {
-    return { ...this.known, keys: this.keys.slice(ENDINGS.includes(type) ? 0 : -KEYS_CHECKED) };
   }
 
   /** The key that the ledger gives to a row of this saga. */
@@ -57,6 +37,6 @@ class Witness {
 }
 
 // Module state is per workflow run.
-let current: Witness | undefined;
+let current: LoggingWitness | undefined;
 
-export const witness = (): Witness => (current ??= new Witness());
+export const witness = (): LoggingWitness => (current ??= new LoggingWitness());
