@@ -26,8 +26,8 @@ import { checkStart, checkValues, definitionsIn, KEY_CHANGED } from './saga';
 
 /** The new worker's options, and a few more. */
 export interface CheckOptions extends Omit<SagaWorkerOptions, 'connection'>, Pick<TemporalOptions, 'connection'> {
-  /** The module that `workflowsPath` or `workflowBundle` is made from. */
-  workflows: object;
+  /** The module that `workflowsPath` or `workflowBundle` is made from. A worker that only serves steps has none. */
+  workflows?: object | undefined;
   /** The names of steps that another program runs with `once`, so that `steps` need not have them. */
   elsewhere?: readonly string[] | undefined;
   /** Called as each is found. */
@@ -57,7 +57,7 @@ const OWN_ACTIVITY = 'stepkey.';
  * if (broken > 0) throw new Error(JSON.stringify(findings));
  */
 export async function checkDeploy(options: CheckOptions): Promise<CheckReport> {
-  if (!options.steps || !options.workflows || !(options.workflowsPath ?? options.workflowBundle))
+  if (!options.steps || !options.workflows !== !(options.workflowsPath ?? options.workflowBundle))
     throw new InvalidInput('checkDeploy needs the new code: steps, workflows, and workflowsPath or workflowBundle.');
   if (options.workflowsPath && !options.workflowBundle) requireOneSdk(options.workflowsPath);
   const db = new Database(options);
@@ -86,7 +86,7 @@ async function openToRead(db: Database, options: CheckOptions): Promise<void> {
 async function check(options: CheckOptions, db: Database, sync: Sync): Promise<CheckReport> {
   const taskQueue = checkKey(options.taskQueue ?? defaultTaskQueue(), 'The task queue');
   const steps = compileAll(options.steps, options.services);
-  const definitions = definitionsIn(options.workflows);
+  const definitions = definitionsIn(options.workflows ?? {});
   const stepQueues = await readStepQueues(db);
   const servesOthers = [...stepQueues.values()].includes(taskQueue);
   if (!(await sync.canEncodeFor(taskQueue))) {
@@ -189,6 +189,11 @@ async function replay(
   onResult: (workflowId: string, error: Error | undefined) => void,
 ): Promise<void> {
   const { workflowsPath, workflowBundle, bundlerOptions, interceptors, plugins, sinks } = options;
+  if (!workflowsPath && !workflowBundle) {
+    // With no saga exported, there is no history to replay, and this only walks the ledger.
+    for await (const { workflowId } of histories) onResult(workflowId, undefined);
+    return;
+  }
   const code = workflowBundle
     ? { workflowBundle }
     : { workflowsPath, bundlerOptions: withOneEngine({ preloadModules: ['zod'], ...bundlerOptions }) };

@@ -143,7 +143,9 @@ export class DirectRun {
 
   private async undo(request: Extract<StepRequest, { do: 'undo' }>): Promise<StepReply | Again> {
     const { runner, host } = this;
-    return (await decideUndo(runner, request, host.sagaId)) ?? replyTo(await runner.undo(request.key), 0);
+    return (
+      (await decideUndo(runner, request, host.sagaId)) ?? replyTo(await runner.undo(request.key), 0, runner.db.schema)
+    );
   }
 
   private async call(
@@ -176,7 +178,7 @@ export class DirectRun {
     const turn = take();
     calls.add(turn);
     const verdict = await turn.finally(() => calls.delete(turn));
-    const reply = verdict && replyTo(verdict, room);
+    const reply = verdict && replyTo(verdict, room, runner.db.schema);
 
     // A failure is passed on only if the body can be waiting for nothing else, and so is certain to hear of it.
     const isHeard = reply && 'failure' in reply && this.host.run.awaitsOnly('call', { name, callId });

@@ -1,6 +1,7 @@
 import type { Reason } from '../core/attention';
 import { brand } from '../core/brand';
 import { StepkeyError } from '../core/errors';
+import { commandLine } from '../core/text';
 
 /** The step has not finished, and the caller would wait no longer. Calling again with the same key is safe. */
 export class InProgress extends StepkeyError {
@@ -24,8 +25,9 @@ export class InDoubt extends StepkeyError {
   constructor(
     readonly key: string,
     readonly reason: Reason,
+    schema = 'stepkey',
   ) {
-    super(`The operation with step key ${key} needs a person (${reason}). Run: npx stepkey show ${key}`);
+    super(`The operation with step key ${key} needs a person (${reason}). Run: ${commandLine(`show ${key}`, schema)}`);
   }
 }
 brand(InDoubt, 'InDoubt');

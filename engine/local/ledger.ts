@@ -5,7 +5,7 @@ import type { StepSignature } from '../core/definitions';
 import { type Duration, toMs } from '../core/duration';
 import { InvalidInput } from '../core/errors';
 import { checkLocks, identify, ONCE_PREFIX, sagaId } from '../core/identity';
-import { messageOf } from '../core/text';
+import { commandLine, messageOf } from '../core/text';
 import { Database } from '../ledger/database';
 import { type LedgerOptions, prepare } from '../ledger/open';
 import { catchingUp } from '../reconciler/after-loss';
@@ -60,11 +60,13 @@ export interface Ledger {
 }
 
 /** With no `onAttention`, this is how a person hears. It names no payload, and no error's text. */
-const log = ({ workflowId, reason }: Attention): void =>
-  process.emitWarning(
-    `${workflowId} needs a person (${reason}). Run: npx stepkey list --attention`,
-    'StepkeyAttention',
-  );
+const logFor =
+  (schema: string) =>
+  ({ workflowId, reason }: Attention): void =>
+    process.emitWarning(
+      `${workflowId} needs a person (${reason}). Run: ${commandLine('list --attention', schema)}`,
+      'StepkeyAttention',
+    );
 
 /** The reconciler knows a row's step only by its name, so all that it calls must be the same under that name. */
 function requireOneDefinition(known: CompiledStep | undefined, step: CompiledStep): void {
@@ -83,7 +85,10 @@ export async function openLedger(options: OpenLedgerOptions = {}): Promise<Ledge
   const db = new Database(options);
   const runner = new Runner(db, steps, (event) => event === 'attention' && reconciler.nudge());
   const onError = options.onError ?? ((error) => process.emitWarning(`stepkey's reconciler: ${messageOf(error)}`));
-  const reconciler: Reconciler = new Reconciler({ runner, log, tell: options.onAttention, onError }, options);
+  const reconciler: Reconciler = new Reconciler(
+    { runner, log: logFor(db.schema), tell: options.onAttention, onError },
+    options,
+  );
   db.catchUp = catchingUp(runner);
   // Every option has been checked by now, so a wrong one leaves no connection open.
   await prepare(db, options);

@@ -47,7 +47,7 @@ export async function once(
       case 'failed':
         throw new StepFailed(step.name, verdict.key, verdict.failure);
       case 'parked':
-        throw new InDoubt(verdict.key, verdict.concern.reason);
+        throw new InDoubt(verdict.key, verdict.concern.reason, runner.db.schema);
       case 'blocked':
         if (verdict.reason === 'no-services') throw new Unavailable(verdict.detail, { cause: verdict.cause });
         throw verdict.fields ? new InputMismatch(id, verdict.fields) : new InvalidInput(`${id}: ${verdict.detail}`);

@@ -3,7 +3,7 @@
 import { isWithin } from '../core/attempts';
 import { JOIN } from '../core/join';
 import type { StepRequest } from '../core/protocol';
-import { stepLabel } from '../core/text';
+import { commandLine, stepLabel } from '../core/text';
 import type { Knowledge } from '../core/witness';
 import { changeSaga, readRecord } from '../ledger/records';
 import type { SagaRecord } from '../model/record';
@@ -111,7 +111,7 @@ export function gate(runner: Runner, sync: Sync, flagged: () => void): Gate {
     const keys = left.slice(0, MOST_KEYS_NAMED).map(({ key }) => key);
     if (await raise(db, found.saga, { reason: 'unasked', detail: stepLabel(name, callId), keys, run: { id: runId } }))
       flagged();
-    return new Again(`Needs attention (unasked). Run: npx stepkey show ${id}`);
+    return new Again(`Needs attention (unasked). Run: ${commandLine(`show ${id}`, db.schema)}`);
   }
 
   return async ({ knows = {}, ...request }, asker, serve) => {

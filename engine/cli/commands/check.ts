@@ -30,9 +30,15 @@ async function run(options: Options, command: Command): Promise<void> {
   const project = await openProject(command);
   const { settings, folder } = project;
   const { json } = project.flags;
-  const path = options.workflows ?? settings.workflowsPath ?? join(folder, 'workflows');
-  const workflows = await loadModule(path, '--workflows');
   const steps = await loadSteps(project, options.steps);
+  const { defaultTaskQueue } = await import('../../temporal/settings.js');
+  const taskQueue = settings.taskQueue ?? defaultTaskQueue();
+  // The workers of a step's own queue need no sagas.
+  const isForSteps = Object.values(steps).some(
+    (step) => (Object(step) as { taskQueue?: string }).taskQueue === taskQueue,
+  );
+  const path = options.workflows ?? settings.workflowsPath ?? (isForSteps ? undefined : join(folder, 'workflows'));
+  const workflows = path === undefined ? undefined : await loadModule(path, '--workflows');
 
   const { checkDeploy } = await import('../../check/check.js');
   const { logErrorsOnly } = await import('../../check/quiet.js');
@@ -40,7 +46,12 @@ async function run(options: Options, command: Command): Promise<void> {
   logErrorsOnly();
   const onFinding = (finding: Finding): void =>
     report(json, finding, [`${finding.breaks ? 'BREAKS' : 'note  '}  ${finding.workflowId}: ${finding.message}`]);
-  const code = { steps, workflows, workflowsPath: require.resolve(resolve(path)), elsewhere: options.elsewhere };
+  const code = {
+    steps,
+    workflows,
+    workflowsPath: path && require.resolve(resolve(path)),
+    elsewhere: options.elsewhere,
+  };
   const { findings: _, ...totals } = await withHints(
     project,
     withConnection(settings, (connection) =>

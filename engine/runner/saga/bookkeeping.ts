@@ -3,6 +3,7 @@ import { fingerprint, type Identity, sagaId as idOf } from '../../core/identity'
 import { store } from '../../core/json';
 import { type Failure, failure, hasEnded } from '../../core/outcome';
 import type { Bookkeeping, Ended, Insistence, RowRef } from '../../core/protocol';
+import { commandLine } from '../../core/text';
 import { moveAttempt } from '../../ledger/attempts';
 import { changeSaga } from '../../ledger/records';
 import type { Database } from '../../ledger/database';
@@ -49,7 +50,7 @@ export function bookkeeping({ db, taskQueue, searchable, flagged }: BookkeepingC
 
   async function obstruct(saga: SagaRow, concern: Parameters<typeof raise>[2]): Promise<Again> {
     if (await raise(db, saga, concern)) flagged();
-    return new Again(`Needs attention (${concern.reason}). Run: npx stepkey show ${saga.id}`);
+    return new Again(`Needs attention (${concern.reason}). Run: ${commandLine(`show ${saga.id}`, db.schema)}`);
   }
 
   /** An irreversible effect stands in the way of a failure. */

@@ -1,6 +1,7 @@
 import { InputMismatch, InvalidInput, NotFound, ResultExpired } from '../../core/errors';
 import type { JoinReply, JoinRequest } from '../../core/join';
 import { hasEnded } from '../../core/outcome';
+import { commandLine } from '../../core/text';
 import type { Database } from '../../ledger/database';
 import { startForParent } from '../../ledger/join';
 import { readLedger } from '../../ledger/losses';
@@ -46,7 +47,7 @@ export function joinHandler(context: {
     if (hasEnded(status) && !flagged)
       return saga.expired ? refusal(new ResultExpired(id, status)) : { is: 'ended', outcome: outcomeOf(saga) };
     if (request.awaits) {
-      const why = `${id} ${flagged ? 'needs attention' : `is ${status}`}. Run: npx stepkey show ${id}`;
+      const why = `${id} ${flagged ? 'needs attention' : `is ${status}`}. Run: ${commandLine(`show ${id}`, db.schema)}`;
       return new Again(why, { ms: LOOK_EVERY_MS });
     }
     const needsWorkflow = status === 'running' && !saga.started && !saga.leased && !saga.behind;

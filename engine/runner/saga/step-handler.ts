@@ -2,7 +2,7 @@ import { holdsInstances, type Snapshot, snapshot } from '../../core/fixed';
 import { byteLength } from '../../core/json';
 import { failure } from '../../core/outcome';
 import type { StepReply, StepRequest } from '../../core/protocol';
-import { stepLabel } from '../../core/text';
+import { commandLine, stepLabel } from '../../core/text';
 import { dropCalls, readCall } from '../../ledger/decisions';
 import { recordedRead } from '../../ledger/direct';
 import { readSaga } from '../../ledger/sagas';
@@ -51,7 +51,7 @@ export function stepHandler(runner: Runner, name: string, flagged: () => void): 
           : { key: request.key, label: name, run: { id: runId } };
       if (await noteVerdict(runner.db, { sagaId, ...subject }, verdict)) flagged();
     }
-    return toReply(verdict, request.do === 'run' ? request.room : 0);
+    return toReply(verdict, request.do === 'run' ? request.room : 0, runner.db.schema);
   };
 }
 
@@ -80,7 +80,7 @@ async function holdBack(
   if (key) {
     // It may have been sent, so only its row can say how it ended.
     const verdict = dropped && (await runner.followUp(key, 'closer'));
-    return verdict && verdict.is !== 'done' ? replyTo(verdict, 0) : undefined;
+    return verdict && verdict.is !== 'done' ? replyTo(verdict, 0, runner.db.schema) : undefined;
   }
   const refuse = async (code: string, message: string): Promise<StepReply> => ({
     is: 'failed',
@@ -127,9 +127,10 @@ function carriable(verdict: Verdict): Carried {
 
 type Carried = Exclude<Verdict, { is: 'landed' }> | (Extract<Verdict, { is: 'landed' }> & { taken: Snapshot });
 
-export const replyTo = (verdict: Verdict, room: number): StepReply | Again => toReply(carriable(verdict), room);
+export const replyTo = (verdict: Verdict, room: number, schema: string): StepReply | Again =>
+  toReply(carriable(verdict), room, schema);
 
-function toReply(verdict: Carried, room: number): StepReply | Again {
+function toReply(verdict: Carried, room: number, schema: string): StepReply | Again {
   switch (verdict.is) {
     case 'landed': {
       const { key, isRead, drew } = verdict;
@@ -150,9 +151,12 @@ function toReply(verdict: Carried, room: number): StepReply | Again {
       return new Again(`Waiting on ${on}. Key: ${key}`, { key, ms, tried, line, atMostMs: isPoll ? undefined : ms });
     }
     case 'parked':
-      return new Again(`Needs attention (${verdict.concern.reason}). Run: npx stepkey show ${verdict.key}`, {
-        key: verdict.key,
-      });
+      return new Again(
+        `Needs attention (${verdict.concern.reason}). Run: ${commandLine(`show ${verdict.key}`, schema)}`,
+        {
+          key: verdict.key,
+        },
+      );
     case 'blocked':
       return new Again(
         `Needs attention (${verdict.reason}): ${verdict.detail}`,
