@@ -88,6 +88,7 @@ const LONGEST_WAIT_MS = 10_000;
 export class StepServices {
   /** What is wrong, if this process has no provider for some of them. */
   readonly lacking: string | undefined;
+  private hasWarned = false;
 
   constructor(
     step: string,
@@ -98,6 +99,13 @@ export class StepServices {
     this.lacking =
       missing[0] &&
       `Step ${step} uses the service ${missing.join(' and the service ')}, which this process was not given. Pass services: [${missing[0]}.provide(…)] beside steps, or in stepkey.config.ts.`;
+  }
+
+  /** For a direct run, whose caller gets the right outcome all the same, and so would never learn why it is slow. */
+  warnIfLacking(): void {
+    if (!this.lacking || this.hasWarned) return;
+    this.hasWarned = true;
+    process.emitWarning(`${this.lacking} Until then, its direct runs are handed to the workers.`, 'StepkeyNoServices');
   }
 
   /**
