@@ -103,6 +103,7 @@ export class ActivityHost {
 
   /** Lines may have a quarter of the slots, and their fronts another. The rest wait in Temporal, for no less than it can. */
   private withinShare({ wait }: Again, context: Context): Again['wait'] {
+    if (wait.line === 'halted') return { ...wait, ms: PROMPT_WAIT_MS };
     if (!wait.line || (wait.ms ?? Infinity) >= SHORT_WAIT_MS || this.inLine.has(context)) return wait;
     if (this.inLine.size >= Math.floor(this.slots / (wait.line === 'front' ? 2 : 4)))
       return { ...wait, ms: SHORT_WAIT_MS, atMostMs: SHORT_WAIT_MS };

@@ -1,0 +1,26 @@
+// A process on the built engine. It is a worker, or else calls `once` for each id that its parent sends.
+const { DefaultLogger, Runtime } = require('@temporalio/worker');
+const { openLedger } = require('stepkey/step');
+const { createWorker } = require('stepkey/worker');
+const { stepsOn } = require('./steps');
+
+const { settings, steps: given, worker } = JSON.parse(process.argv[2]);
+const steps = stepsOn(...given);
+
+async function work() {
+  Runtime.install({ logger: new DefaultLogger('ERROR') });
+  const onAttention = (attention) => process.send({ attention });
+  const workflowsPath = require.resolve('./sagas.ts');
+  void (await createWorker({ ...settings, ...worker, steps, workflowsPath, onAttention })).run();
+}
+
+async function takeCalls() {
+  const ledger = await openLedger({ ...settings, reconcileEvery: false });
+  process.on('message', async (ids) => {
+    await Promise.all(ids.map((id) => ledger.once(steps.pay, id, { key: id, wait: '2m' })));
+    process.send({ done: true });
+  });
+}
+
+process.on('disconnect', () => process.exit());
+void (worker ? work() : takeCalls()).then(() => process.send({ ready: true }));
