@@ -1,8 +1,9 @@
 // Which codecs a process uses on its ledger. The ledger keeps a sample that they encoded, by which it knows them again.
+import { checkCodecs, type Codec } from '../core/codec';
 import { InvalidInput, Refused } from '../core/errors';
 import { commandLine } from '../core/text';
 import type { Database } from './database';
-import { type Codec, Encoding } from './encoding';
+import { Encoding } from './encoding';
 import { lacksCodec } from './failures';
 import { storedVersion } from './migrate';
 import { RETIRES_0_1_0 } from './migrations';
@@ -16,13 +17,6 @@ export interface CodecOptions {
 const SAMPLE = 'stepkey';
 /** In place of a sample: somebody has chosen plain values. */
 const CHOSE_PLAIN = '';
-
-export function checkCodecs(codecs: unknown): void {
-  const isCodec = (codec: Partial<Codec> | undefined): boolean =>
-    typeof codec?.encode === 'function' && typeof codec.decode === 'function';
-  if (codecs === undefined || (Array.isArray(codecs) && codecs.every(isCodec))) return;
-  throw new InvalidInput('codecs must be a list of codecs, each with encode and decode.');
-}
 
 /** Settles how `db` encodes, or says why this process may not use the ledger. With `asks`, it does not guess. */
 export async function chooseCodecs(db: Database, options: CodecOptions, asks: boolean): Promise<Encoding> {

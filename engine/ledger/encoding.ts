@@ -3,18 +3,8 @@
 // To write one, pass it through `sql.hide` or `sql.hideIn`. To read one, select it under a name that PRIVATE matches:
 // every answer is decoded. All other code sees plain text, so comparing and fingerprinting work as without a codec.
 // SQL must never compare what is hidden, because a codec may give other bytes each time.
+import type { Codec, Payload } from '../core/codec';
 import { ANSWER_TIMEOUT_MS, CodecUnavailable, lacksCodec } from './failures';
-
-interface Payload {
-  metadata?: Record<string, Uint8Array> | null | undefined;
-  data?: Uint8Array | null | undefined;
-}
-
-/** Temporal's `PayloadCodec`. */
-export interface Codec {
-  encode(payloads: Payload[]): Promise<Payload[]>;
-  decode(payloads: Payload[]): Promise<Payload[]>;
-}
 
 /** The names of the columns and JSON fields that hold a value, or text from outside. */
 const PRIVATE = /(input|output)$|(^|_)(payload|details?|message|unusable|reply|why|by|actor)$/i;

@@ -1,8 +1,8 @@
+import type { Codec } from '../core/codec';
 import { Refused } from '../core/errors';
 import { commandLine } from '../core/text';
 import { chooseCodecs, type CodecOptions } from './codecs';
 import { Database, type DatabaseOptions } from './database';
-import type { Codec } from './encoding';
 import { migrate, storedVersion } from './migrate';
 import { NEEDED_VERSION } from './migrations';
 
@@ -21,11 +21,12 @@ export interface LedgerOptions extends DatabaseOptions {
 
 type Options = LedgerOptions & CodecOptions;
 
-/** A worker is asked to choose where its `dataConverter` has codecs and the ledger is plain. */
-export const openDatabase = async (options: Options, { isWorker = false } = {}): Promise<Database> =>
-  prepare(new Database(options), options, isWorker);
+export const openDatabase = async (options: Options): Promise<Database> => prepare(new Database(options), options);
 
-/** Makes the ledger fit for use, or closes `db` and says why it is not. */
+/**
+ * Makes the ledger fit for use, or closes `db` and says why it is not. A worker is asked to choose where its
+ * `dataConverter` has codecs and the ledger is plain.
+ */
 export async function prepare(db: Database, options: Options, isWorker = false): Promise<Database> {
   try {
     if (options.migrate ?? true) await migrate(db, { compatibleOnly: true });

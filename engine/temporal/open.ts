@@ -1,5 +1,5 @@
 import { Client, type ClientOptions, Connection, type ConnectionLike } from '@temporalio/client';
-import type { CodecOptions } from '../ledger/codecs';
+import type { Codec } from '../core/codec';
 import { historyConverter } from './converter';
 import { temporalSettings } from './settings';
 import { Workflows } from './workflows';
@@ -15,7 +15,7 @@ export interface TemporalOptions extends Pick<ClientOptions, 'dataConverter' | '
 }
 
 /** Connects on first use, so that what needs only the ledger works while Temporal is down. */
-export function openTemporal(options: TemporalOptions & Pick<CodecOptions, 'codecs'>): {
+export function openTemporal(options: TemporalOptions & { codecs?: readonly Codec[] | undefined }): {
   workflows: Workflows;
   close(): Promise<void>;
 } {

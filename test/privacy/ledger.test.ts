@@ -3,13 +3,13 @@ import { idempotentFetch } from 'stepkey/http';
 import { defineStep, openLedger, Rejected } from 'stepkey/step';
 import { createWorker } from 'stepkey/worker';
 import { z } from 'zod';
-import { openDatabase } from '../../engine/ledger/open';
-import { rewriteValues } from '../../engine/ledger/rewrite';
+import { Database } from '../../engine/ledger/database';
+import { prepare } from '../../engine/ledger/open';
 import { migrationScript } from '../../engine/ledger/migrate';
 import { held, Receiver } from '../support/receiver';
 import { unique } from '../support/unique';
 import { until } from '../support/until';
-import { aes, dumpOf, leaksIn, SECRET } from './support';
+import { aes, dumpOf, leaksIn, rewriteAll, SECRET } from './support';
 
 const pool = new Pool({ connectionString: process.env.DATABASE_URL });
 let bank, schema, opened;
@@ -28,9 +28,7 @@ const open = async (options = {}) => {
 const call = (ledger, id, to = SECRET) => ledger.once(pay, { id, to }, { key: id });
 const paid = (id, replayed) => ({ output: { id: `${id}#1`, to: `${SECRET}!` }, replayed });
 const refusal = (text) => expect.objectContaining({ name: 'Refused', message: expect.stringContaining(text) });
-async function rewrite(codec) {
-  for await (const _ of rewriteValues(await openDatabase({ pool, schema, codecs: [codec] })));
-}
+const rewrite = (codec) => rewriteAll({ pool, schema, codecs: [codec] });
 
 beforeEach(() => void ([bank, schema, opened] = [new Receiver(), unique(), []]));
 afterEach(async () => {
@@ -44,7 +42,7 @@ test('a repeat is matched, and a changed input is told apart, although the ciphe
   expect([await call(ledger, 'a'), await call(ledger, 'a')]).toEqual([paid('a', false), paid('a', true)]);
   await expect(call(ledger, 'a', 'other')).rejects.toMatchObject({ name: 'InputMismatch', fields: ['to'] });
   bank.script('b', () => Promise.reject(new Rejected(SECRET)));
-  for (const _ of [1, 2]) await expect(call(ledger, 'b')).rejects.toThrow(SECRET);
+  for (let tries = 0; tries < 2; tries++) await expect(call(ledger, 'b')).rejects.toThrow(SECRET);
   expect(leaksIn(dumpOf(schema))).toEqual([]);
 });
 
@@ -125,7 +123,7 @@ describe("a dataConverter's codecs", () => {
     const options = { pool, schema, dataConverter, steps: {}, workflowBundle: { code: '' } };
     await expect(createWorker(options)).rejects.toThrow('Choose: pass those codecs');
     await open({ dataConverter, codecs: [] });
-    expect((await openDatabase(options, { isWorker: true })).encoding.encodes).toBe(false);
+    expect((await prepare(new Database(options), options, true)).encoding.encodes).toBe(false);
   });
 });
 

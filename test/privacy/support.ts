@@ -1,6 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
 import { inspect } from 'node:util';
+import { openDatabase } from '../../engine/ledger/open';
+import { rewriteValues } from '../../engine/ledger/rewrite';
 
 export const SECRET = 'ada.lovelace@private.example';
 
@@ -65,4 +67,12 @@ export function aes(...keys) {
       };
     }),
   };
+}
+
+/** What `stepkey encode` does. */
+export async function rewriteAll(options) {
+  const db = await openDatabase(options);
+  const pages = rewriteValues(db);
+  while (!(await pages.next()).done);
+  await db.close();
 }
