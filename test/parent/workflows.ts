@@ -1,0 +1,44 @@
+// The fixture parents, and the sagas that only they need.
+import { CancellationScope, condition, continueAsNew, defineSignal, setHandler } from '@temporalio/workflow';
+import { defineSaga, proxySteps, runSaga } from 'stepkey/workflow';
+import { z } from 'zod';
+import { approved, chain } from '../saga/support/sagas';
+
+export { approved, chain };
+
+const { charge, ship } = proxySteps({ inline: true });
+const basics = { input: z.object({ id: z.string(), lock: z.string().optional() }), key: ({ id }) => id };
+
+export const quick = defineSaga({
+  ...basics,
+  name: 'quick',
+  direct: true,
+  locks: ({ lock }) => (lock ? [lock] : []),
+  run: ({ id }) => charge({ id }),
+});
+
+export const nests = defineSaga({
+  ...basics,
+  name: 'nests',
+  direct: true,
+  async run({ id }) {
+    await runSaga(quick, { id }).catch(() => undefined);
+    await ship({ id });
+  },
+});
+
+const SAGAS = { approved, chain, quick };
+
+export const parent = (saga, input, options?) => runSaga(SAGAS[saga], input, options);
+export const shielded = (saga, input) => CancellationScope.nonCancellable(() => parent(saga, input));
+export const fansOut = (saga, inputs) => Promise.all(inputs.map((input) => parent(saga, input)));
+export const givesDate = (id) => parent('chain', { id, value: new Date() });
+
+export async function renews(saga, input) {
+  let isTold = false;
+  setHandler(defineSignal('renew'), () => void (isTold = true));
+  return Promise.race([parent(saga, input), condition(() => isTold).then(() => continueAsNew(saga, input))]);
+}
+
+/** Asks only once it has been cancelled. */
+export const late = (saga, input) => condition(() => false).catch(() => parent(saga, input));
