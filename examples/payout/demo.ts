@@ -64,6 +64,8 @@ async function demo({ stack, simulators: { stripe }, run, defer }: Stage): Promi
     workflowId: `payout-${period}`,
     taskQueue,
     args: [{ period }],
+    // A worker that takes over must replay the page within one task. On a busy machine 10 s can be too little.
+    workflowTaskTimeout: '1m',
   });
   const reporting = setInterval(() => {
     handle.query(progressQuery).then(

@@ -24,7 +24,7 @@ const Payout = z.strictObject({
   /** How many sellers are being paid at any moment. */
   concurrency: z.int().min(1).max(200).default(8),
   /** How many sellers one workflow run takes on before it continues as new. It bounds the history. */
-  pageSize: z.int().min(1).max(500).default(100),
+  pageSize: z.int().min(1).max(500).default(50),
 });
 
 export interface Progress {
