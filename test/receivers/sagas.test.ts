@@ -47,7 +47,7 @@ test('sagas outlast an outage that is longer than every retry, with one page and
   const keys = ids(SAGAS, prefix);
   service.answer = () => [429];
   const limit = pLimit(4);
-  const handles = await Promise.all(keys.map((key) => limit(() => sagas.start(defined.payment, key))));
+  const handles = await Promise.all(keys.map((key) => limit(() => until(() => sagas.start(defined.payment, key)))));
   const hasMetIt = ({ steps, waitingFor }) => steps.length + waitingFor.length > 0 || sleep(300, false);
   for (const handle of handles) await until(() => handle.describe().then(hasMetIt), 600_000);
   await sleep(OUTAGE_MS);
