@@ -178,6 +178,7 @@ export class DirectRun {
     const turn = take();
     calls.add(turn);
     const verdict = await turn.finally(() => calls.delete(turn));
+    if (verdict?.is === 'blocked' && verdict.reason === 'no-services') step?.services?.warnIfLacking();
     const reply = verdict && replyTo(verdict, room, runner.db.schema);
 
     // A failure is passed on only if the body can be waiting for nothing else, and so is certain to hear of it.

@@ -16,6 +16,7 @@ const POLLED_FOR_MS = 10_000;
 const GRACE_MS = 15_000;
 /** Nobody rouses an activity when a worker appears. */
 const LONGEST_REST_MS = 30_000;
+const FIRST_HOLD_MS = 4000;
 const LONGEST_HOLD_MS = 1_800_000;
 
 type Request = StepRequest & Routing;
@@ -50,7 +51,7 @@ export class Router {
       const { waitedMs = 0 } = asker;
       const isPolled = await this.isPolled(queue);
       // Each trip to workers that lack the step adds history, so the trips thin out.
-      const holdMs = declined > 0 ? Math.min(1000 * 2 ** (declined - 1), LONGEST_HOLD_MS) : 0;
+      const holdMs = declined > 0 ? Math.min(FIRST_HOLD_MS * 2 ** (declined - 1), LONGEST_HOLD_MS) : 0;
       if (isPolled && waitedMs >= holdMs) return { is: 'elsewhere', queue };
 
       const unwanted = request.do === 'run' && (await this.unwanted(name, request, asker));
@@ -59,7 +60,7 @@ export class Router {
         ? `The workers of task queue ${printable(queue)} do not have it.`
         : `No worker polls its task queue, ${printable(queue)}.`;
       if ((isPolled ? holdMs : waitedMs) >= GRACE_MS) await this.tell(name, request, asker, problem);
-      return new Again(problem, { ms: isPolled ? holdMs - waitedMs : undefined, atMostMs: LONGEST_REST_MS });
+      return new Again(problem, { atMostMs: LONGEST_REST_MS });
     };
   }
 
