@@ -15,7 +15,7 @@ interface Fault {
 type Server = keyof World['servers'];
 
 /** A little under what a saga makes on average, so that the last fault still finds work to strike. */
-const REQUESTS_PER_SAGA = 2.5;
+const REQUESTS_PER_SAGA = 3;
 /** How long a connection fault waits for a request of its kind. */
 const AIM_MS = 30_000;
 /** Longer than the ledger's client waits for an answer. */

@@ -88,6 +88,6 @@ export function planSaga(seeded: Dice, nth: number, mode: Mode): Plan {
     startAgain: sometimes('start again', isDirect ? 0.5 : 0.2, ['at once', 'in flight', 'after']),
     cancel: sometimes('cancel', 0.15, ['through stepkey', 'through Temporal']),
     reset: sometimes('reset', 0.15, ['in flight', 'after']),
-    reverse: sometimes('reverse', 0.6, reversible),
+    reverse: sometimes('reverse', 0.4, reversible),
   };
 }
