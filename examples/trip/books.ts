@@ -1,13 +1,20 @@
 // What the simulators say that a trip came to, and the sweep that is judged by it.
 import type { SweepOptions } from 'stepkey/testing';
 import type { input } from 'zod';
-import type { Simulators } from '../../simulators';
-import type { startBooking } from '../../simulators/booking';
 import { trip } from './saga';
 
 type Schema = typeof trip.definition.input;
 type Trip = input<Schema>;
-type Receivers = Pick<Simulators, 'stripe' | 'email'> & { booking: Awaited<ReturnType<typeof startBooking>> };
+
+interface Book<Operation = never> {
+  effects(operation?: Operation): { id: string; live: boolean; data: Record<string, unknown> }[];
+}
+
+interface Receivers {
+  stripe: Book<'charge' | 'refund'> & { authorizations(): { customer: string | null }[] };
+  booking: Book;
+  email: Book;
+}
 
 export const tripOf = (id: string, firstHotel = 'hotel-harbour'): Trip => ({
   tripId: id,
