@@ -70,7 +70,8 @@ export async function overview({ db }: Pick<ClientContext, 'db'>, options: InSco
 }
 
 export async function activity({ db }: Pick<ClientContext, 'db'>, options: InScopes): Promise<Activity> {
-  const { first, since, counts } = await countActivity(db, checkFilter(options).scopes, HOURS, MOST_ENDINGS);
+  const { scopes } = checkFilter(options);
+  const { first, since, counts } = await db.transaction((sql) => countActivity(sql, scopes, HOURS, MOST_ENDINGS));
   const hours = Array.from({ length: HOURS }, (_, hour) => {
     const counted = { from: iso(first + hour * HOUR_MS), completed: 0, compensated: 0, doubts: 0 };
     for (const one of counts ?? []) if (one.hour === hour) counted[one.what] = one.count;

@@ -13,7 +13,7 @@ export interface Counts {
 /**
  * Endings and doubts by the hour, with no index of their own. A saga that had either in the period has ended in it, and
  * so is in the index of those at rest, or else is in the index of those that are due. The cost is in proportion to the
- * endings, so only the newest `most` are read.
+ * endings, so only the newest `most` are read. It runs in a transaction.
  */
 export async function countActivity(
   sql: Sql,
@@ -21,7 +21,10 @@ export async function countActivity(
   hours: number,
   most: number,
 ): Promise<Counts> {
-  const isWanted = "($1::text[] IS NULL OR scope = ANY ($1)) AND queue <> 'ledger:'";
+  // The estimates are far too high, so PostgreSQL would spend longer on compiling the statement than on running it.
+  await sql.rows('SET LOCAL jit = off');
+  // Joined to nothing, the scope fits no index. Its own would read all of a scope's past, and once for each queue.
+  const isWanted = "($1::text[] IS NULL OR scope || '' = ANY ($1)) AND queue <> 'ledger:'";
   const [row] = await sql.rows<Counts>(
     `WITH RECURSIVE queues AS (
        SELECT min(queue) AS name FROM :schema.sagas WHERE due_at IS NULL

@@ -78,11 +78,13 @@ main { gap: 1.75rem; }
 .banner { padding: 0.7rem 1rem; border-radius: 8px; background: var(--back); color: var(--tone); }
 .banner a { color: inherit; }
 .badge { display: inline-block; padding: 0.1rem 0.55rem; border-radius: 1rem; background: var(--back); color: var(--tone);
-  font-size: 0.8125rem; font-weight: 600; white-space: nowrap; }
+  font-size: 0.8125rem; font-weight: 600; }
+td .badge { white-space: nowrap; }
 .lines > * { padding-block: 0.55rem; border-top: 1px solid var(--line); }
 .flush .lines > :first-child { border-top: 0; }
 .card:not(.flush) > .lines:last-child > :last-child { padding-bottom: 0; }
-.choice { display: grid; grid-template-columns: 1fr auto; align-items: center; gap: 0.5rem 1rem; }
+.choice { display: grid; grid-template-columns: minmax(0, 1fr) auto; align-items: center; gap: 0.5rem 1rem; }
+.heading { align-items: start; }
 .facts { display: grid; grid-template-columns: max-content 1fr; align-items: baseline; gap: 0.35rem 1.25rem; }
 .facts dt { color: var(--soft); }
 
@@ -98,12 +100,13 @@ label { display: block; font-weight: 600; font-size: 0.875rem; }
 input, select, textarea { width: 100%; min-width: 0; padding: 0.4rem 0.6rem; border: 1px solid var(--edge); border-radius: 7px;
   background: var(--card); color: inherit; font: inherit; font-weight: 400; }
 input, select { height: 2.25rem; }
-input[type='radio'] { width: auto; height: auto; }
 ::placeholder { color: var(--soft); }
 textarea { resize: vertical; }
+:is(input, select, textarea):focus-visible { outline-offset: -1px; }
+[aria-invalid='true']:focus-visible { outline-color: var(--bad); }
 [aria-invalid='true'] { border-color: var(--bad); box-shadow: 0 0 0 1px var(--bad); }
 .error { color: var(--bad); }
-.filters { display: grid; grid-template-columns: repeat(5, 1fr) auto; align-items: end; gap: 0.75rem; }
+.filters { display: grid; grid-template-columns: repeat(5, minmax(0, 1fr)) auto; align-items: end; gap: 0.75rem; }
 .filters button { height: 2.25rem; }
 
 table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums; }
@@ -146,20 +149,19 @@ svg .fill { fill: var(--mark); }
   input, select, textarea, textarea.code { font-size: 1rem; }
   button:not(.copy), .button { padding-block: 0.55rem; }
   .card { padding-inline: 0.875rem; }
-  .filters { grid-template-columns: 1fr 1fr; }
+  .filters { grid-template-columns: repeat(2, minmax(0, 1fr)); }
   .filters button { padding-block: 0; }
   .choice, .facts { grid-template-columns: 1fr; }
   .facts { gap: 0; }
   .facts dd + dt { margin-top: 0.5rem; }
   .moment { grid-template-columns: 1fr auto; }
   .moment > svg { order: 1; grid-column: 1 / -1; }
-  .wide { display: none; }
   thead { display: none; }
   tr { display: flex; flex-wrap: wrap; gap: 0.2rem 0.75rem; padding-block: 0.6rem; }
   tr + tr { border-top: 1px solid var(--line); }
   td { padding: 0; border: 0; }
   td:first-child { width: 100%; }
-  td:last-child { margin-left: auto; }
+  tr > :last-child { text-align: left; }
   td:empty { display: none; }
   td[data-label]::before { content: attr(data-label) ' '; color: var(--soft); }
 }

@@ -1,7 +1,7 @@
 import { html } from 'hono/html';
 import type { Description, StepDescription, WaitDescription } from '../../client/describe';
 import type { Attention } from '../../core/attention';
-import { hasWorkflow } from '../../core/identity';
+import { hasWorkflow, isNotice } from '../../core/identity';
 import type { Remedy } from '../../core/remedy';
 import { choiceIn, CHOICES, markOf } from '../choices';
 import { link, type Query, sagaLink } from '../links';
@@ -124,6 +124,14 @@ function lockTable({ locks, workflowId }: Description): Html {
   return section('Locks', table(['Lock', 'Held by', 'Waiting'], rows, ['Held by', 'Waiting']));
 }
 
+const opening = (saga: Description): Html =>
+  html`<div class="stack">
+    <div class="row"><h1><span class="soft">${kindOf(saga)}</span> <bdi>${plain(saga.key)}</bdi></h1>${badge(SAGA_STATUSES[saga.status])}</div>
+    <p class="lead">${story(saga)}</p>
+    ${saga.failure && html`<p><b>Cause:</b> ${plain(saga.failure.message)} <span class="soft">(${plain(saga.failure.code)})</span></p>`}
+    ${saga.expired && html`<p class="soft">Its inputs, outputs and errors are no longer kept.</p>`}
+  </div>`;
+
 const particulars = (saga: ShownSaga): Html =>
   html`<div class="card" id="particulars">
     ${facts([
@@ -147,18 +155,20 @@ const particulars = (saga: ShownSaga): Html =>
 export async function saga(visit: Visit): Promise<Page> {
   const showValues = visit.query.values === 'shown';
   const saga = await openSaga(visit, { inputs: showValues, outputs: showValues });
-  const { workflowId: id, phase, failure } = saga;
+  const { workflowId: id, phase } = saga;
   const offer: Offer = (label, query) =>
     !visit.person.readOnly && html`<a class="button" href="${link('act', { id, ...query })}">${label}…</a>`;
 
   // These only leave out buttons that would lead nowhere. The client decides, when the form is asked for.
-  const isSaga = hasWorkflow({ ...saga, name: saga.saga });
+  const identity = { ...saga, name: saga.saga };
   const canReverse = ({ direction, status, undo }: StepDescription): boolean =>
-    isSaga && phase === 'completed' && !saga.expired && direction === 'do' && status === 'landed' && undo === 'effect';
-  const canCancel = phase === 'running' && kindOf(saga) !== 'notice';
+    hasWorkflow(identity) && phase === 'completed' && !saga.expired && direction === 'do' && status === 'landed' && undo === 'effect';
+  const canCancel = phase === 'running' && !isNotice(identity);
   const actionsOn = (step: StepDescription): Content =>
     canReverse(step) &&
     html`<div>${offer(`Reverse only ${step.label}`, { do: 'reverse', step: step.name, call: step.id })}</div>`;
+
+  const buttons = [canCancel && offer('Cancel', { do: 'cancel' }), saga.steps.some(canReverse) && offer('Reverse', { do: 'reverse' })];
 
   const outcome = OUTCOMES.get(visit.query.outcome ?? '');
   const values = html`<a class="button" href="${sagaLink(id, { values: showValues ? undefined : 'shown' })}"
@@ -168,21 +178,7 @@ export async function saga(visit: Visit): Promise<Page> {
     title: `${kindOf(saga)} ${plain(saga.key)}: ${SAGA_STATUSES[saga.status][0]}`,
     live: true,
     body: html`${outcome && banner('good', outcome)}
-      <div class="stack">
-        <div class="row spread">
-          <div class="row">
-            <h1><span class="soft">${kindOf(saga)}</span> <bdi>${plain(saga.key)}</bdi></h1>
-            ${badge(SAGA_STATUSES[saga.status])}
-          </div>
-          <div class="row">
-            ${canCancel && offer('Cancel', { do: 'cancel' })}
-            ${saga.steps.some(canReverse) && offer('Reverse', { do: 'reverse' })}
-          </div>
-        </div>
-        <p class="lead">${story(saga)}</p>
-        ${failure && html`<p><b>Cause:</b> ${plain(failure.message)} <span class="soft">(${plain(failure.code)})</span></p>`}
-        ${saga.expired && html`<p class="soft">Its inputs, outputs and errors are no longer kept.</p>`}
-      </div>
+      <div class="choice heading">${opening(saga)}<div class="row">${buttons}</div></div>
       ${saga.attention.map((attention) => attentionCard(attention, saga, offer))}
       ${saga.waits.map((wait) => wait.remedies && approvalCard(wait, offer))}
       ${section('Timeline', timeline(saga, { showValues, actionsOn }) ?? nothing('No step has been sent.'), !saga.expired && values)}

@@ -20,7 +20,7 @@ const UNITS: [name: string, ms: number, steps: number[]][] = [
   ['d', 86_400_000, [1, 2, 7, 14, 30, 90, 365, 3650, 36_500]],
 ];
 const STEPS = UNITS.flatMap(([name, ms, steps]) => steps.map((size) => ({ name, size, ms: size * ms })));
-const MOST_STEPS = 5;
+const MOST_STEPS = 4;
 
 export function scaleOf(start: number, end: number): Scale {
   const span = Math.max(end - start, 1);

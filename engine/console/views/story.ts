@@ -39,7 +39,7 @@ const FATES: [StepDescription['status'][], string, string][] = [
   [['landed', 'landed-late'], 'has taken effect', 'have taken effect'],
   [['undone'], 'took effect and was undone', 'took effect and were undone'],
   [['skipped'], 'took effect and was left to a person', 'took effect and were left to a person'],
-  [['failed'], 'failed, with no effect', 'failed, with no effect'],
+  [['failed'], 'failed', 'failed'],
   [['in-doubt'], 'may or may not have taken effect', 'may or may not have taken effect'],
   [['pending'], 'is with its receiver, which has not decided', 'are with their receivers, which have not decided'],
   [['sending', 'retrying'], 'is being tried', 'are being tried'],

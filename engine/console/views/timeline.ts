@@ -92,10 +92,11 @@ function stepRow(
       { is: 'bar', from, to: doubted },
       { is: 'doubt', from: doubted, to },
       ...point('cap', endedAt),
-      ...errors.flatMap((error) => point('erred', error.at)),
+      ...errors.flatMap((error) => (ms(error.at) <= to ? point('erred', error.at) : [])),
       ...point('sent', step.sends > 0 ? startedAt : undefined),
       ...point('sent', step.sends > 1 ? step.resentAt : undefined),
-      ...point('looked', lookup?.at),
+      // The watch goes on looking long after a step has ended, which would squeeze all else into a corner.
+      ...point('looked', lookup && ms(lookup.at) <= to ? lookup.at : undefined),
     ],
     details: [
       facts([
