@@ -16,7 +16,7 @@ export const SAGA_STATUSES: Record<Summary['status'], Status> = {
   compensated: ['Rolled back', 'undo'],
 };
 
-const REASONS: Partial<Record<Reason, string>> = {
+const REASONS: Record<Reason, string> = {
   'in-doubt': 'Sent, with no clear answer',
   overrun: 'A step has not returned',
   'bad-output': 'Done, but its output could not be kept',

@@ -58,7 +58,7 @@ test.each([
   const [file, key] = [join(scratch, name), unique()];
   await bundle(file);
   const { stdout } = await node(file, key);
-  const expected = { step: ['StepFailed', 'declined'], http: [1, 1], agent: 'failed', client: 'completed' };
+  const expected = { step: ['StepFailed', 'declined'], http: [1, 1], agent: 'failed', client: 'completed', style: 200 };
   expect(JSON.parse(stdout)).toEqual(expected);
   expect(provider.count('charges', key)).toEqual({ made: 1, standing: 1 });
 });

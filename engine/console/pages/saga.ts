@@ -51,6 +51,7 @@ const ACTIONS = new Map([
   ['reverse', 'Reversed'],
   ['approve', 'Approved'],
   ['reject', 'Rejected'],
+  ['restored', 'Declared a restore'],
 ]);
 
 const offerOf = (remedy: Remedy, offer: Offer): Content =>
@@ -126,7 +127,10 @@ function lockTable({ locks, workflowId }: Description): Html {
 
 const opening = (saga: Description): Html =>
   html`<div class="stack">
-    <div class="row"><h1><span class="soft">${kindOf(saga)}</span> <bdi>${plain(saga.key)}</bdi></h1>${badge(SAGA_STATUSES[saga.status])}</div>
+    <div class="row">
+      <h1><span class="soft">${kindOf(saga)}</span> <bdi>${plain(saga.key)}</bdi></h1>
+      ${badge(SAGA_STATUSES[saga.status])}
+    </div>
     <p class="lead">${story(saga)}</p>
     ${saga.failure && html`<p><b>Cause:</b> ${plain(saga.failure.message)} <span class="soft">(${plain(saga.failure.code)})</span></p>`}
     ${saga.expired && html`<p class="soft">Its inputs, outputs and errors are no longer kept.</p>`}
@@ -162,13 +166,21 @@ export async function saga(visit: Visit): Promise<Page> {
   // These only leave out buttons that would lead nowhere. The client decides, when the form is asked for.
   const identity = { ...saga, name: saga.saga };
   const canReverse = ({ direction, status, undo }: StepDescription): boolean =>
-    hasWorkflow(identity) && phase === 'completed' && !saga.expired && direction === 'do' && status === 'landed' && undo === 'effect';
+    hasWorkflow(identity) &&
+    phase === 'completed' &&
+    !saga.expired &&
+    direction === 'do' &&
+    status === 'landed' &&
+    undo === 'effect';
   const canCancel = phase === 'running' && !isNotice(identity);
   const actionsOn = (step: StepDescription): Content =>
     canReverse(step) &&
     html`<div>${offer(`Reverse only ${step.label}`, { do: 'reverse', step: step.name, call: step.id })}</div>`;
 
-  const buttons = [canCancel && offer('Cancel', { do: 'cancel' }), saga.steps.some(canReverse) && offer('Reverse', { do: 'reverse' })];
+  const buttons = [
+    canCancel && offer('Cancel', { do: 'cancel' }),
+    saga.steps.some(canReverse) && offer('Reverse', { do: 'reverse' }),
+  ];
 
   const outcome = OUTCOMES.get(visit.query.outcome ?? '');
   const values = html`<a class="button" href="${sagaLink(id, { values: showValues ? undefined : 'shown' })}"
@@ -178,7 +190,10 @@ export async function saga(visit: Visit): Promise<Page> {
     title: `${kindOf(saga)} ${plain(saga.key)}: ${SAGA_STATUSES[saga.status][0]}`,
     live: true,
     body: html`${outcome && banner('good', outcome)}
-      <div class="choice heading">${opening(saga)}<div class="row">${buttons}</div></div>
+      <div class="choice heading">
+        ${opening(saga)}
+        <div class="row">${buttons}</div>
+      </div>
       ${saga.attention.map((attention) => attentionCard(attention, saga, offer))}
       ${saga.waits.map((wait) => wait.remedies && approvalCard(wait, offer))}
       ${section('Timeline', timeline(saga, { showValues, actionsOn }) ?? nothing('No step has been sent.'), !saga.expired && values)}

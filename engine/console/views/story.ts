@@ -45,6 +45,14 @@ const FATES: [StepDescription['status'][], string, string][] = [
   [['sending', 'retrying'], 'is being tried', 'are being tried'],
 ];
 
+const HINDRANCES: Record<Description['waitingFor'][number]['why'], string> = {
+  busy: 'is at its limit',
+  slowed: 'has asked for a break',
+  down: 'is down',
+  paused: 'is paused',
+};
+const MOST_QUEUED = 3;
+
 export function story(saga: Description): string {
   if (isNotice({ ...saga, name: saga.saga }))
     return `This is a notice from the engine, not a saga. It is ${saga.status === 'attention' ? 'open' : 'closed'}.`;
@@ -54,5 +62,8 @@ export function story(saga: Description): string {
     if (names.length === 0) return [];
     return names.length === 1 ? `The step ${listed(names)} ${one}.` : `The steps ${listed(names)} ${several}.`;
   });
-  return plain([opening(saga), ...fates].join(' '));
+  const queued = saga.waitingFor
+    .slice(0, MOST_QUEUED)
+    .map(({ label, receiver, why }) => `The step ${label} waits for ${receiver}, which ${HINDRANCES[why]}.`);
+  return plain([opening(saga), ...fates, ...queued].join(' '));
 }

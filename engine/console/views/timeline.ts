@@ -103,6 +103,7 @@ function stepRow(
         ['Key', copyable(step.key, `the key of ${step.label}`)],
         ['Why', step.cause && CAUSES[step.cause]],
         ['Replaces', !isUndo && other?.label],
+        ['Receiver', step.receiver],
         ['In attempt', step.attempt],
         ['Began', html`${at(startedAt)}, ${count(step.sends, 'send')}`],
         ['In doubt from', doubtedAt && at(doubtedAt)],

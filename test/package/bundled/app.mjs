@@ -1,6 +1,7 @@
 // An application that uses each import path that may be bundled, and prints what came of it.
 import { stepTool } from 'stepkey/agent';
 import { connect } from 'stepkey/client';
+import { serveConsole } from 'stepkey/console';
 import { idempotentFetch } from 'stepkey/http';
 import { defineStep, openLedger, Rejected, StepFailed } from 'stepkey/step';
 import { z } from 'zod';
@@ -28,8 +29,12 @@ async function main() {
   const answer = await tool.execute({}, { operationId: key, scope: 'user' });
   const outcome = await (await sagas.start(booking, { bookingId: key, show: 'hamlet' })).result();
 
+  const served = await serveConsole({ sagas });
+  const style = (await fetch(new URL('/?view=style', served.url))).status;
+  await served.close();
+
   const step = error instanceof StepFailed && [error.name, error.code];
-  console.log(JSON.stringify({ step, http: replies, agent: answer.status, client: outcome.status }));
+  console.log(JSON.stringify({ step, http: replies, agent: answer.status, client: outcome.status, style }));
   await Promise.all([ledger.close(), sagas.close()]);
 }
 

@@ -1,0 +1,54 @@
+import { connect } from 'stepkey/client';
+import { serveConsole } from 'stepkey/console';
+import { withConnection } from '../../engine/temporal/impatient';
+import { startProxy } from '../../simulators/tcp-proxy';
+import { confirm, follow, leave, search, sees, textOf, useBrowser } from './support/browser';
+import { useShop } from './support/shop';
+
+const shop = useShop();
+const open = useBrowser();
+const AWAY = { when: '', at: 'request', do: 'cut', times: Infinity };
+
+/** Lends a page of a console that reaches its servers with `settings`, as `stepkey console` connects. */
+const withPage = (settings, use) =>
+  withConnection(settings, async (connection) => {
+    const sagas = await connect({ ...shop.settings, ...settings, connection });
+    const served = await serveConsole({ sagas });
+    await use(await open(served.url)).finally(() => served.close().then(sagas.close));
+  });
+
+test('when PostgreSQL is away the page says so and recovers, and a form can be sent again', async () => {
+  const proxy = await startProxy(process.env.DATABASE_URL);
+  const run = await shop.doubt();
+  await withPage({ databaseUrl: proxy.url }, async (page) => {
+    let fault = proxy.fault(AWAY);
+    await sees(page, 'PostgreSQL is not available');
+    expect(await page.content()).not.toContain(new URL(proxy.url).password || 'no password');
+    expect(await textOf(page)).not.toMatch(/Temporal|Nothing needs/);
+    fault.release();
+    await follow(page, run.id);
+
+    await follow(page, 'Record as not landed');
+    fault = proxy.fault(AWAY);
+    await confirm(page, 'Typed during the outage');
+    expect(await textOf(page)).toMatch(/PostgreSQL is not available.*Typed during the outage/s);
+    fault.release();
+    await leave(page, () => page.getByRole('button', { name: 'Send it again' }).click());
+  }).finally(proxy.close);
+  expect((await run.describe()).actions).toMatchObject([{ why: 'Typed during the outage' }]);
+});
+
+test('when Temporal is away the page says so, and the ledger can still be read and acted on', async () => {
+  const proxy = await startProxy(`tcp://${process.env.TEMPORAL_ADDRESS}`);
+  const run = await shop.doubt();
+  proxy.fault(AWAY);
+  await withPage({ address: new URL(proxy.url).host }, async (page) => {
+    await sees(page, 'Temporal is not available');
+    await search(page, run.id);
+    await follow(page, 'Record as not landed');
+    await confirm(page);
+    expect(await textOf(page)).toMatch(/Temporal is not available.*Your action is recorded/s);
+    await follow(page, 'Health');
+    expect(await textOf(page)).toMatch(/PostgreSQL (Fine|Warning).*Temporal Failed/s);
+  }).finally(proxy.close);
+});
