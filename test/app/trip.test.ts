@@ -54,12 +54,12 @@ test.concurrent.each([
 
 test.concurrent('reversing the hotel gives back its room and its price once, whichever hotel it was', async () => {
   const reverse = { step: 'confirm', id: 'hotel' };
-  expect(await run({ 'confirm.undo': 'crashed' }, { reverse }, 'hotel-full')).toMatchObject(standing(35_000));
+  expect(await run({ 'confirm.undo[hotel]': 'crashed' }, { reverse }, 'hotel-full')).toMatchObject(standing(35_000));
 });
 
 // All of it: npm run example:trip -- --sweep
 test.concurrent("the hotel's refund survives every fault", async () => {
   const only = { step: 'confirm.undo[hotel] by reverse', direct: true };
   const { cells } = await testbed.sweep({ ...sweepOf(receivers), only, print() {} });
-  expect(cells.map(({ verdict }) => verdict)).toEqual(['attention', ...Array(7).fill('reversed')]);
+  expect(cells.map(({ verdict }) => verdict)).toEqual(['attention', ...Array(7).fill('reversed'), 'n/a']);
 });
