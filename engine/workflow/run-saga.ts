@@ -20,7 +20,7 @@ import { messageOf } from '../core/text';
 import { ledgerMark } from '../core/witness';
 import { runningBody } from '../saga/run';
 import { STATUS } from './display';
-import { join, joinPatiently, type Route } from './join';
+import { join, type Route } from './join';
 
 export interface RunSagaOptions {
   /** Keeps one tenant's keys apart from another's. */
@@ -33,7 +33,7 @@ export interface RunSagaOptions {
 
 type Open = Extract<JoinReply, { is: 'open' }>;
 
-/** Most children close sooner, and so cost their parent no ordinary activity. */
+/** Most children close sooner, and so their parent never has to poll the ledger. */
 const CHILD_ALONE_MS = 60_000;
 
 /**
@@ -129,7 +129,7 @@ async function whileOpen(child: Promise<void>, request: JoinRequest, route: Rout
   const watching = new CancellationScope();
   void closed.then(() => watching.cancel());
   try {
-    return await watching.run(() => joinPatiently(request, route));
+    return await watching.run(() => join(request, route));
   } catch (error) {
     if (isClosed && isCancellation(error)) return undefined;
     throw error;

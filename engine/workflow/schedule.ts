@@ -18,11 +18,11 @@ export const POLICY: ActivityOptions = {
   retry: { maximumInterval: '5s' },
 };
 
-export const LOCAL_POLICY = { startToCloseTimeout: '10s', retry: { maximumAttempts: 1 } } as const;
+const LOCAL_POLICY = { startToCloseTimeout: '10s', retry: { maximumAttempts: 1 } } as const;
 
 /** Local activities leave their markers in one gRPC message, which holds 4 MB. */
-export const MAX_MARKER_BYTES = 1_000_000;
-export const MARKER_OVERHEAD = 500;
+const MAX_MARKER_BYTES = 1_000_000;
+const MARKER_OVERHEAD = 500;
 
 /** How long a request lies on a step's own queue before it returns, to ask whether anybody polls there. */
 const FIRST_STAY_MS = 60_000;

@@ -214,12 +214,13 @@ test.concurrent.each([
 test.concurrent('the saga waits for its lock', async () => {
   const [charging, lock] = [held(), unique()];
   const [a, b] = [rig.stage({ charge: charging }), rig.stage()].map((id) => ({ id, lock }));
-  const parent = await start('fansOut', 'quick', [a, b]);
+  const first = await start('parent', 'quick', a);
   await charging.reached;
+  const second = await start('parent', 'quick', b);
   await until(async () => (await rig.sagas.get(quick, b.id).describe()).locks.length > 0);
   expect((await rig.sagas.get(quick, b.id).describe()).locks).toMatchObject([{ holder: `quick/${a.id}` }]);
   charging.release();
-  expect(await parent.result()).toEqual([a, b].map(charged));
+  expect([await first.result(), await second.result()]).toEqual([a, b].map(charged));
   const order = rig.world.book.map(({ subject }) => subject);
   expect(order.indexOf(`${a.id} charge`)).toBeLessThan(order.indexOf(`${b.id} charge`));
 });
