@@ -1,0 +1,144 @@
+import { Client, Connection } from '@temporalio/client';
+import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
+import { connect } from 'stepkey/client';
+import { openTestbed } from 'stepkey/testing';
+import { createWorker } from 'stepkey/worker';
+import { createEarningsTable, earningsActivities } from '../../examples/payout/earnings-table';
+import { paySeller } from '../../examples/payout/saga';
+import * as steps from '../../examples/payout/steps';
+import { startSimulators } from '../../simulators';
+import { untilTemporal } from '../saga/support/rig';
+import { unique } from '../support/unique';
+import { until } from '../support/until';
+
+const place = { schema: unique(), taskQueue: unique() };
+const tables = unique();
+let simulators, testbed, worker, running, sagas, temporal;
+
+beforeAll(async () => {
+  simulators = await startSimulators();
+  Object.assign(process.env, simulators.env);
+  const database = new URL(process.env.DATABASE_URL);
+  database.searchParams.set('options', `-c search_path=${tables}`);
+  const workflowsPath = require.resolve('../../examples/payout/workflows');
+  const logger = new DefaultLogger('ERROR');
+  const workflowBundle = await bundleWorkflowCode({ workflowsPath, preloadModules: ['zod'], logger });
+  const shared = { steps, workflowBundle, databaseUrl: database.href };
+  testbed = await openTestbed({
+    ...shared,
+    temporalAddress: process.env.TEMPORAL_ADDRESS,
+    setUp: (pool) => pool.query(`CREATE SCHEMA ${tables}`).then(() => createEarningsTable(pool)),
+  });
+  worker = await createWorker({ ...shared, ...place, activities: earningsActivities(testbed.pool) });
+  running = worker.run();
+  sagas = await connect(place);
+  temporal = new Client({ connection: await Connection.connect({ address: process.env.TEMPORAL_ADDRESS }) });
+});
+
+afterAll(async () => {
+  worker.shutdown();
+  await Promise.all([running, sagas.close(), temporal.connection.close()]);
+  await testbed.pool.query(`DROP SCHEMA ${tables}, ${place.schema} CASCADE`);
+  await Promise.all([testbed.close(), simulators.close()]);
+});
+
+const transfersOf = (period) => simulators.stripe.live('transfer').filter(({ data }) => data.transfer_group === period);
+const markedIn = async (period) =>
+  (await testbed.pool.query('SELECT seller_id FROM earnings WHERE period = $1 AND paid ORDER BY 1', [period])).rows.map(
+    (row) => row.seller_id,
+  );
+
+/** A period with these sellers, by id. */
+async function payout(sellers, options) {
+  const period = unique();
+  for (const [id, { account = `acct_${id}`, amount = 100 }] of Object.entries(sellers))
+    await testbed.pool.query(`INSERT INTO earnings VALUES ($1, $2, $3, $4, 'eur')`, [period, id, account, amount]);
+  const start = { workflowId: period, taskQueue: place.taskQueue, args: [{ period, ...options }] };
+  return {
+    period,
+    start: () => temporal.workflow.start('payoutRun', start),
+    books: async () => ({
+      paid: transfersOf(period)
+        .map(({ data }) => data.destination.slice('acct_'.length))
+        .sort(),
+      marked: await markedIn(period),
+    }),
+    hold: (ids) =>
+      simulators.stripe.fault({
+        on: 'transfer',
+        when: ({ body }) => body.transfer_group === period && ids.some((id) => body.destination === `acct_${id}`),
+        times: Infinity,
+        do: { hold: 'request' },
+      }),
+  };
+}
+const only = (...ids) => ({ paid: ids, marked: ids });
+
+test.concurrent(
+  'a seller who is slow, refused or invalid touches no other, on this page or the next',
+  async () => {
+    const sellers = { a: {}, b: { account: 'acct_restricted' }, c: { amount: 0 }, d: {} };
+    const { start, books, hold } = await payout(sellers, { concurrency: 2, pageSize: 3 });
+    const slow = hold(['a']);
+    const run = await start();
+    await until(async () => (await books()).paid.includes('d'), 240_000);
+    await untilTemporal(async () => (await run.query('progress')).paid === 1);
+    expect(await run.query('progress')).toMatchObject({ failed: 2, paying: [{ sellerId: 'a' }] });
+    expect((await run.describe()).runId).not.toBe(run.firstExecutionRunId);
+
+    slow.release();
+    expect(await run.result()).toEqual({
+      paid: 2,
+      failed: 2,
+      failures: [
+        { sellerId: 'b', code: 'insufficient_capabilities_for_transfer' },
+        { sellerId: 'c', code: 'InvalidInput' },
+      ],
+      paying: [],
+    });
+    expect(await books()).toEqual(only('a', 'd'));
+  },
+  400_000,
+);
+
+test.concurrent(
+  'a cancel stops the rest and reverses nothing, and a second run pays only the rest',
+  async () => {
+    const { period, start, books, hold } = await payout({ a: {}, b: {}, c: {} }, { concurrency: 1 });
+    const slow = hold(['b']);
+    const run = await start();
+    await slow.reached;
+    await run.cancel();
+    await expect(run.result()).rejects.toMatchObject({ cause: { name: 'CancelledFailure' } });
+    slow.release();
+    expect(await sagas.get(paySeller, `${period}:b`).result()).toMatchObject({ status: 'completed' });
+    await expect(sagas.get(paySeller, `${period}:c`).describe()).rejects.toMatchObject({ name: 'NotFound' });
+    expect(await books()).toEqual(only('a', 'b'));
+
+    expect(await (await start()).result()).toMatchObject({ paid: 3, failed: 0 });
+    expect(await books()).toEqual(only('a', 'b', 'c'));
+  },
+  400_000,
+);
+
+test("a seller's saga survives every fault", async () => {
+  // Every run of the sweep gets a period of its own.
+  await testbed.pool.query(
+    `INSERT INTO earnings SELECT 'sweep-' || n, 'a', 'acct_a', 100, 'eur' FROM generate_series(1, 500) n`,
+  );
+  const periods = new Map();
+  const { cells } = await testbed.sweep({
+    saga: paySeller,
+    input(id) {
+      if (!periods.has(id)) periods.set(id, `sweep-${periods.size + 1}`);
+      return { period: periods.get(id), sellerId: 'a', account: 'acct_a', amount: 100, currency: 'eur' };
+    },
+    effects: async ({ period }) => ({ marked: (await markedIn(period)).length, transfers: transfersOf(period).length }),
+  });
+  expect([...new Set(cells.map(({ step }) => step))]).toEqual([
+    'markPaid',
+    'markPaid.undo',
+    'transferEarnings',
+    'transferEarnings.undo',
+  ]);
+}, 600_000);
