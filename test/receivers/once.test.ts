@@ -2,7 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { connect } from 'stepkey/client';
 import { defineReceiver, defineStep, InProgress, InvalidInput, openLedger } from 'stepkey/step';
 import { z } from 'zod';
+import { readRecord } from '../../engine/ledger/records';
 import { compileAll } from '../../engine/runner/compile';
+import { markOf } from '../../engine/temporal/rest';
 import { elapse, HOUR, MINUTE, onEachDatabase, useLedger } from '../step/support/ledger';
 import { unique } from '../support/unique';
 import { until } from '../support/until';
@@ -63,7 +65,10 @@ onEachDatabase((database) => {
     await calls;
     expect(service.made()).toEqual(ids(12));
     expect(told).toMatchObject([{ reason: 'receiver-down', receiver: name }]);
-    expect(await (await sagas.find(told[0].workflowId)).describe()).toMatchObject({ status: 'completed', attention: [] });
+    expect(await (await sagas.find(told[0].workflowId)).describe()).toMatchObject({
+      status: 'completed',
+      attention: [],
+    });
   });
 });
 
@@ -173,7 +178,11 @@ describe('with once', () => {
 
   test('a key window that runs out during a wait is its own page, and nothing is sent after it', async () => {
     const retry = { initialInterval: '1m' };
-    const { service, call, sagas, name, told, idOf } = await setUp(database, {}, { kind: 'keyed', keyWindow: '2h', retry });
+    const { service, call, sagas, name, told, idOf } = await setUp(
+      database,
+      {},
+      { kind: 'keyed', keyWindow: '2h', retry },
+    );
     service.answer = () => [503];
     await expect(call('a', { wait: 0 })).rejects.toThrow(InProgress);
     await sagas.pause(name);
@@ -198,7 +207,14 @@ describe('with once', () => {
     await until(async () => (await handle.describe()).waitingFor[0]?.why === 'paused');
     expect(service.log).toHaveLength(1);
     service.answer = () => undefined;
+    // A change of the mark is what rouses an activity that rests.
+    const mark = async () => {
+      const found = await readRecord(database.db, idOf('a'));
+      return markOf(found, found.steps[0].key);
+    };
+    const paused = await mark();
     await sagas.unpause(name);
+    expect(await mark()).not.toBe(paused);
     await until(() => service.log.at(-1).method === 'GET');
   });
 
@@ -251,7 +267,11 @@ describe('with once', () => {
 
   test('a step that would rather fail does so at once, and still probes', async () => {
     const it = await setUp(database);
-    const call = (id) => it.call(id, {}, it.steps.payOrFail).then(() => 'landed', ({ code }) => code);
+    const call = (id) =>
+      it.call(id, {}, it.steps.payOrFail).then(
+        () => 'landed',
+        ({ code }) => code,
+      );
     it.service.answer = () => [429];
     await until(async () => (await call(unique())) === 'receiver_down');
     it.service.answer = () => undefined;

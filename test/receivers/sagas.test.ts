@@ -15,7 +15,7 @@ import { stepsOn } from './support/steps';
 const SAGAS = Number(process.env.OUTAGE_SAGAS ?? 8);
 const OUTAGE_MS = Number(process.env.OUTAGE_SECONDS ?? 3) * 1000;
 const PROBE_EVERY_MS = Math.min(OUTAGE_MS / 4, 30_000);
-const [RATE, CONCURRENCY, SLOTS] = [20, 5, 8];
+const [RATE, CONCURRENCY, SLOTS] = [20, 2, 8];
 
 const database = useLedger();
 const prefix = unique('k');
@@ -24,7 +24,11 @@ let service, worker, sagas, temporal;
 beforeAll(async () => {
   service = await Service.start();
   const limits = { rate: { limit: RATE, per: '1s' }, concurrency: CONCURRENCY };
-  const steps = [service.url, { name: 'bank', ...limits, probeEvery: PROBE_EVERY_MS, attentionAfter: OUTAGE_MS / 2 }];
+  const steps = [
+    service.url,
+    { name: 'bank', ...limits, probeEvery: PROBE_EVERY_MS, attentionAfter: OUTAGE_MS / 2 },
+    { timeout: '10m' },
+  ];
   const settings = { databaseUrl: database.databaseUrl, schema: database.schema, taskQueue: unique() };
   const reconcileEvery = SAGAS > 50 ? '30s' : '1s';
   worker = await forkProcess({

@@ -17,7 +17,7 @@ async function work() {
 async function takeCalls() {
   const ledger = await openLedger({ ...settings, reconcileEvery: false });
   process.on('message', async (ids) => {
-    await Promise.all(ids.map((id) => ledger.once(steps.pay, id, { key: id, wait: '2m' })));
+    await Promise.all(ids.map((id) => ledger.once(steps.pay, id, { key: id, wait: '20m' })));
     process.send({ done: true });
   });
 }

@@ -44,10 +44,12 @@ export class Service {
     return this;
   }
 
-  /** From now on, connections are refused. */
+  /** From now on, connections are refused. Those that are open get their answers. */
+  stopListening = () => new Promise((resolve) => this.server.close(resolve));
+
   close() {
     this.server.closeAllConnections();
-    return new Promise((resolve) => this.server.close(resolve));
+    return this.stopListening();
   }
 
   requests = (id) => this.log.filter((request) => request.id === id);
