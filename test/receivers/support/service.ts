@@ -15,7 +15,7 @@ export class Service {
   inFlight = 0;
   mostAtOnce = 0;
   latencyMs = 0;
-  answer = (_request): any => undefined;
+  answer: (request) => unknown = () => undefined;
 
   server = createServer(async (incoming, response) => {
     const query = Object.fromEntries(new URL(incoming.url, this.url).searchParams);
