@@ -312,11 +312,13 @@ export class Runner {
     const begin = () =>
       values.terms.kind === 'transaction' ? withTransactionSlot(this.db.pool, () => tryAt(first)) : tryAt(first);
     if (!step?.services || !start.code) return begin();
-    return this.lend(step.services, first.sagaId, start.code, once).then((lent) => ((services = lent), begin()));
+    return this.lend(step.services, first.sagaId, start.code, (once ?? direct)?.scope).then(
+      (lent) => ((services = lent), begin()),
+    );
   }
 
-  private async lend(services: StepServices, sagaId: string, code: Code, once?: Once): Promise<object | NoServices> {
-    const scope = once?.scope ?? scopeIn(sagaId) ?? (await readSaga(this.db, sagaId)).scope;
+  private async lend(services: StepServices, sagaId: string, code: Code, known?: string): Promise<object | NoServices> {
+    const scope = known ?? scopeIn(sagaId) ?? (await readSaga(this.db, sagaId)).scope;
     return services.get(scope, code.timeoutMs).catch((error: NoServices) => error);
   }
 

@@ -7,7 +7,9 @@ import {
   scheduleLocalActivity,
   sleep,
   TemporalFailure,
+  workflowInfo,
 } from '@temporalio/workflow';
+import { inherited } from '../core/dispatch';
 import { type Elsewhere, type Later, type Routing, STEP_FAILED } from '../core/protocol';
 import { witness } from './witness';
 
@@ -48,6 +50,8 @@ export function ask<Reply>(type: string, asked: object, { inline, summary }: Opt
   return CancellationScope.nonCancellable(async () => {
     let later: Later | undefined;
     const step = type.replace(/\.undo$/, '');
+    // Stated, and not left to be inherited, so that it shows on the activity and in its `info`.
+    const priority = inherited(workflowInfo().priority);
     let taskQueue = stepQueues.get(step);
     // One at a time: the order in which concurrent local activities resolve can differ on replay.
     if (inline && !taskQueue && !localIsRunning && markerBytes < MAX_MARKER_BYTES) {
@@ -64,7 +68,9 @@ export function ask<Reply>(type: string, asked: object, { inline, summary }: Opt
       const routing: Routing = taskQueue ? { routed: true } : { declined };
       const args = [{ ...request, ...routing, tried: later?.tried }];
       const where = taskQueue ? { taskQueue, scheduleToStartTimeout: stayMs } : {};
-      const reply = await replyOf<Reply | Elsewhere>(scheduleActivity(type, args, { ...POLICY, ...where, summary }));
+      const reply = await replyOf<Reply | Elsewhere>(
+        scheduleActivity(type, args, { ...POLICY, ...where, summary, priority }),
+      );
       markerBytes = 0;
       if (reply && !isElsewhere(reply)) {
         if (taskQueue) stepQueues.set(step, taskQueue);

@@ -1,6 +1,6 @@
 // Sagas and ordinary workflows, as one application would have them side by side.
 import { proxyActivities, workflowInfo } from '@temporalio/workflow';
-import { defineSaga, proxySteps } from 'stepkey/workflow';
+import { defineSaga, proxySteps, runSaga } from 'stepkey/workflow';
 import { z } from 'zod';
 
 const Input = z.object({ id: z.string(), steps: z.array(z.string()), inline: z.boolean().optional() });
@@ -19,6 +19,8 @@ export const tiered = defineSaga({
   ...inTurn,
   priority: (_, { scope }) => ({ priorityKey: 4, fairnessKey: scope }),
 });
+
+export const parent = (input, options) => runSaga(tiered, input, options);
 
 /** Calls an activity, and says what it sees of the sandbox. */
 export async function ordinary(activity, argument) {
