@@ -1,8 +1,12 @@
-import { chargeCard, dispatchFulfilment } from '../../activities';
+import * as steps from '../../activities';
 import { startSimulators } from '../../simulators';
 import { unique } from '../support/unique';
 import { DAY, HOUR, MINUTE, useLedger } from './support/ledger';
 import { Operation } from './support/operation';
+
+// These tests skip one saga's time ahead, which a receiver that all sagas share would not follow.
+const chargeCard = { ...steps.chargeCard, receiver: undefined };
+const { dispatchFulfilment } = steps;
 
 const ledger = useLedger();
 let simulators, stripe;
