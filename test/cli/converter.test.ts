@@ -13,8 +13,8 @@ import { payout } from './project/workflows';
 import { BIN, PROJECT, shell, stepkey } from './run';
 
 const [schema, taskQueue] = [unique('cli'), unique('cli')];
-// The worker leaves the reconciler's passes to the command.
-const settings = { ...config, schema, taskQueue, reconcileEvery: false };
+// The worker leaves the reconciler's passes to the command. The ledger stays plain, so only the history has a codec.
+const settings = { ...config, schema, taskQueue, reconcileEvery: false, codecs: [] };
 const env = { STEPKEY_SCHEMA: schema, STEPKEY_TASK_QUEUE: taskQueue };
 const cli = (...args) => stepkey(args, { cwd: join(PROJECT, 'encrypted'), env });
 const bank = theBank();
