@@ -93,7 +93,7 @@ test("an attempt's timeout ends the wait, and a step with a fallback does not wa
     sagas.run(defined.withFallback, unique()),
   ]);
   await sagas.unpause('bank');
-  expect(outcomes.map(({ output }) => output)).toEqual(['timeout', 'receiver_down']);
+  expect(outcomes.map(({ output }) => output)).toEqual(['timed_out', 'receiver_down']);
   expect(service.log).toEqual([]);
 });
 
