@@ -1,0 +1,127 @@
+// One simulated world, as plain data: it is all that a run needs to repeat exactly, and all that shrinking works on.
+
+export interface Call {
+  do: 'call';
+  /** Names the call, and the effect that it has at the receiver. */
+  id: number;
+  step: string;
+}
+
+export interface Attempt {
+  do: 'attempt';
+  id: number;
+  body: Program;
+  timeoutMs?: number;
+  fallback?: Program;
+}
+
+export interface Sleep {
+  do: 'sleep';
+  id: number;
+  ms: number;
+}
+
+/** With no `answer`, nobody answers it. */
+export interface Wait {
+  do: 'event' | 'approval';
+  id: number;
+  timeoutMs?: number;
+  answer?: 'yes' | 'no';
+}
+
+export type Node =
+  | Call
+  | Attempt
+  | Sleep
+  | Wait
+  | { do: 'all'; branches: Program[] }
+  | { do: 'race' | 'any'; operands: (Call | Attempt | Sleep | Wait)[] }
+  | { do: 'try'; body: Program; fallback: Program }
+  /** A read decides which side runs. */
+  | { do: 'branch'; id: number; yes: Program; no: Program }
+  | { do: 'undo'; call: Call; between: Program }
+  | { do: 'replace'; call: Call; between: Program; by: Call }
+  | { do: 'abort' };
+
+export type Program = Node[];
+
+export interface SagaPlan {
+  /** Names it among the others, and does not change when they are taken away. */
+  id: number;
+  /** `once` runs the program's only call outside any saga. */
+  how: 'start' | 'run' | 'once';
+  atMs: number;
+  program: Program;
+  locks?: string[];
+  hasDeadline?: true;
+  /** Once it has completed, this call is reversed, or all of them. */
+  reverse?: number | 'all';
+  faults: Fault[];
+}
+
+export const PROCESS_FAULTS = ['dies before', 'dies after', 'freezes before', 'freezes after'] as const;
+export const LEDGER_FAULTS = ['statement is lost', "statement's answer is lost"] as const;
+export const RECEIVER_FAULTS = [
+  'refused',
+  'busy',
+  'request is lost',
+  'answer is lost',
+  'answer hangs',
+  'late',
+  'later than settle',
+  'pending',
+  'pending, then refused',
+] as const;
+export const MEDDLING = [
+  'cancel',
+  'duplicate start',
+  'hand-over',
+  'fresh run',
+  'terminate',
+  'read changes',
+  'deploy',
+  'receiver outage',
+  'lost commits',
+] as const;
+
+export interface Fault {
+  /** It strikes at this saga's `at`th statement, send or lookup, counted from 0. */
+  on: 'statement' | 'send' | 'lookup';
+  at: number;
+  does: (typeof PROCESS_FAULTS | typeof LEDGER_FAULTS | typeof RECEIVER_FAULTS | typeof MEDDLING)[number];
+  /** From 0 to 1: how long or how much, on a scale that depends on the fault. */
+  size: number;
+}
+
+export interface Case {
+  /** Decides the order of whatever could happen at the same moment. */
+  seed: number;
+  /** Its steps settle in hours and are watched for days. */
+  isSlow?: true;
+  sagas: SagaPlan[];
+}
+
+/** The programs directly inside a node. */
+export function partsOf(node: Node): Program[] {
+  switch (node.do) {
+    case 'attempt':
+    case 'try':
+      return [node.body, node.fallback ?? []];
+    case 'all':
+      return node.branches;
+    case 'race':
+    case 'any':
+      return node.operands.map((operand) => [operand]);
+    case 'branch':
+      return [node.yes, node.no];
+    case 'undo':
+      return [[node.call], node.between];
+    case 'replace':
+      return [[node.call], node.between, [node.by]];
+    default:
+      return [];
+  }
+}
+
+export const nodesIn = (program: Program): Node[] =>
+  program.flatMap((node) => [node, ...partsOf(node).flatMap(nodesIn)]);

@@ -1,0 +1,150 @@
+// The application's side of one saga. It keeps asking until it has an answer, as a careful caller does.
+import { InDoubt, InProgress, StepFailed } from 'stepkey/step';
+import { NotFound, type Outcome, Refused, ResultExpired, Unavailable } from 'stepkey/client';
+import { handleOf } from '../engine/client/handle';
+import { run } from '../engine/client/run';
+import { start } from '../engine/client/start';
+import { identify, ONCE_PREFIX } from '../engine/core/identity';
+import { once } from '../engine/local/once';
+import type { CompiledStep } from '../engine/runner/compile';
+import { eventOf } from './body';
+import { type Call, nodesIn, type SagaPlan, type Wait } from './case';
+import type { Process } from './process';
+import { after, now, pause, SECOND } from './time';
+import type { World } from './world';
+
+const PATIENCE_MS = 6 * SECOND;
+
+class GaveUp extends Error {}
+const EXPECTED = [GaveUp, Unavailable, InProgress, InDoubt, ResultExpired];
+
+export class Customer {
+  /** Every answer that it has had. */
+  readonly told: { outcome: Outcome; at: number }[] = [];
+  /** The books' next entry when it first asked for a reversal, and whether that was taken on. */
+  reversal: { entry: number; isAccepted: boolean } | undefined;
+  private waiting: AbortController | undefined;
+
+  constructor(
+    private readonly world: World,
+    readonly plan: SagaPlan,
+  ) {}
+
+  async live(): Promise<void> {
+    const { world, plan } = this;
+    const began = now();
+    let hasAnswered = false;
+    for (let how = plan.how; !(await this.ask(how)); how = 'run') {
+      hasAnswered ||= await this.answerWaits();
+      const workflow = world.workflows.latest(world.workflowIdOf(plan));
+      const later = pause(Math.max(10 * SECOND, now() - began) * (workflow?.isOpen ? 3 : 1));
+      await (workflow?.isOpen ? Promise.race([workflow.closed, later]) : later);
+      // What was sent in commits that were lost must be sent again. The ledger takes a repeat for one.
+      if (world.faults.loss) hasAnswered = false;
+    }
+    const isCompleted = this.told.at(-1)?.outcome.status === 'completed';
+    while (isCompleted && plan.reverse !== undefined && !(await this.reverse(plan.reverse))) await pause(10 * SECOND);
+  }
+
+  /** Stops waiting for a direct run, which hands it over. False if there is none to wait for. */
+  giveUp(): boolean {
+    this.waiting?.abort(new GaveUp());
+    return !!this.waiting;
+  }
+
+  /** True if it was told the outcome, or that this has expired. */
+  async ask(how: SagaPlan['how']): Promise<boolean> {
+    const { world, plan } = this;
+    const saga = world.definitionOf(plan.id);
+    const request = async (process: Process): Promise<Outcome | undefined> => {
+      if (plan.how === 'once') return this.once(process);
+      // These checks are about deploys and codecs, and would only add statements here.
+      process.context.checked.add(saga);
+      if (how === 'start') return void (await start(process.context, saga, plan.id, {}));
+      const waiting = (this.waiting = new AbortController());
+      after(world.workflows.latest(world.workflowIdOf(plan))?.isOpen ? 1 : PATIENCE_MS, () =>
+        waiting.abort(new GaveUp()),
+      );
+      return run(process.context, saga, plan.id, { signal: waiting.signal }).finally(
+        () => (this.waiting = undefined),
+      ) as Promise<Outcome>;
+    };
+    const answer = await world.fleet.on('caller', plan.id, (process) =>
+      request(process).then(
+        (outcome) => outcome && this.told.push({ outcome, at: now() }) > 0,
+        (error: unknown) => (this.expect(error, EXPECTED), error instanceof ResultExpired),
+      ),
+    );
+    return !!answer;
+  }
+
+  private async once({ context: { runner, steps } }: Process): Promise<Outcome> {
+    const { id, program, locks } = this.plan;
+    const call = program[0] as Call;
+    const identity = { ...identify(ONCE_PREFIX + call.step, String(id), undefined), locks };
+    const order = { saga: id, call: call.id, after: [], gone: [] };
+    this.world.count('constructs', 'once');
+    return once(runner, steps.get(call.step) as CompiledStep, order, identity, {
+      waitMs: SECOND,
+      signal: undefined,
+    }).then(
+      () => ({ status: 'completed', output: [call.id] }),
+      (error: unknown) => {
+        if (error instanceof StepFailed) return { status: 'compensated', code: error.code, reason: '' };
+        throw error;
+      },
+    );
+  }
+
+  /** False if some answer may not have arrived. */
+  private async answerWaits(): Promise<boolean> {
+    const waits = nodesIn(this.plan.program).filter((node): node is Wait => 'answer' in node);
+    const sent = await this.withHandle(async (handle) => {
+      for (const wait of waits) {
+        const shown = { details: wait.id, by: 'someone' };
+        await (
+          wait.do === 'event'
+            ? handle.send(eventOf(wait), wait.id, { id: 'only' })
+            : handle[wait.answer === 'yes' ? 'approve' : 'reject'](`approval-${wait.id}`, shown)
+        ).catch((error: unknown) => (error instanceof Refused ? undefined : Promise.reject(error)));
+      }
+    });
+    return sent === 'done';
+  }
+
+  /** True once it has been taken on or refused. */
+  async reverse(which: number | 'all'): Promise<boolean> {
+    const { plan, world } = this;
+    const nodes = nodesIn(plan.program);
+    const call = nodes.find((node): node is Call => node.do === 'call' && node.id === which);
+    // A replacer is called with its target's id.
+    const [id = call?.id] = nodes.flatMap((node) => (node.do === 'replace' && node.by === call ? node.call.id : []));
+    if (!call && which !== 'all') return true;
+    const reversal = (this.reversal ??= { entry: world.books.count, isAccepted: false });
+    const result = await this.withHandle((handle) => handle.reverse({ step: call?.step, id, by: 'someone', wait: 0 }));
+    if (result === 'done' && !reversal.isAccepted) world.count('constructs', 'reverse');
+    reversal.isAccepted ||= result === 'done';
+    return result !== undefined;
+  }
+
+  private withHandle(
+    use: (handle: ReturnType<typeof handleOf>) => Promise<unknown>,
+  ): Promise<'done' | 'refused' | undefined> {
+    const { world, plan } = this;
+    return world.fleet.on('operator', plan.id, ({ context }) =>
+      use(handleOf(context, world.workflowIdOf(plan))).then(
+        () => 'done' as const,
+        (error: unknown) => (
+          this.expect(error, [Refused, NotFound, Unavailable]),
+          error instanceof Unavailable ? undefined : 'refused'
+        ),
+      ),
+    );
+  }
+
+  private expect(error: unknown, kinds: (abstract new (...values: never[]) => Error)[]): void {
+    // A saga that the ledger has just lost is not there to wait for.
+    const wasLost = !!this.world.faults.loss && (error instanceof NotFound || error instanceof Refused);
+    if (!wasLost && !kinds.some((kind) => error instanceof kind)) this.world.noteError(error, this.plan.id);
+  }
+}

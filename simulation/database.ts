@@ -1,0 +1,96 @@
+// The real PostgreSQL behind every simulated process: one connection, on the simulated clock.
+import { Client, type QueryResult } from 'pg';
+import { openDatabase } from '../engine/ledger/open';
+import type { Exclusive } from './scheduler';
+import { EPOCH, now } from './time';
+
+export const LEDGER_ID = 'simulation';
+
+/** Found before PostgreSQL's own, by the ledger's functions and by its columns' defaults. */
+const clockIn = (schema: string, name: string): string =>
+  `CREATE FUNCTION ${schema}.${name}() RETURNS timestamptz LANGUAGE sql STABLE
+   AS $$ SELECT timestamptz 'epoch' + current_setting('simulation.now')::bigint * interval '1 ms' $$;`;
+
+export class SimulatedDatabase implements Exclusive {
+  holder: object | undefined;
+  /** The connections whose transaction the server has ended. */
+  readonly broken = new WeakSet<object>();
+  statements = 0;
+  private readonly names = new Map<string, string>();
+  private toldTime = 0;
+  private tables: string[] = [];
+
+  private constructor(
+    private readonly client: Client,
+    readonly schema: string,
+  ) {}
+
+  static async open(url: string, schema: string): Promise<SimulatedDatabase> {
+    // A plan must not depend on what earlier cases left in the statistics, or rows could come in another order.
+    const settings = `-c search_path=${schema}_own,pg_catalog -c simulation.now=${EPOCH} -c plan_cache_mode=force_generic_plan -c enable_seqscan=off -c jit=off`;
+    const databaseUrl = `${url}?options=${encodeURIComponent(settings)}`;
+    const client = new Client(databaseUrl);
+    await client.connect();
+    await client.query(`DROP SCHEMA IF EXISTS ${schema}, ${schema}_own CASCADE; CREATE SCHEMA ${schema}_own;
+      ${clockIn(`${schema}_own`, 'clock_timestamp')} ${clockIn(`${schema}_own`, 'now')}`);
+    await (await openDatabase({ databaseUrl, schema, ledgerId: LEDGER_ID })).close();
+
+    const database = new SimulatedDatabase(client, schema);
+    await client.query(`CREATE TABLE ${schema}.books (entry integer)`);
+    const { rows } = await client.query('SELECT tablename FROM pg_tables WHERE schemaname = $1', [schema]);
+    // Sagas first, since other rows refer to theirs.
+    database.tables = [...new Set(['sagas', ...rows.map(({ tablename }) => String(tablename)).sort()])];
+    await database.each(
+      (table) => `ALTER TABLE ${schema}.${table} SET (autovacuum_enabled = off);
+        CREATE UNLOGGED TABLE new_${table} AS TABLE ${schema}.${table};
+        CREATE UNLOGGED TABLE kept_${table} AS TABLE ${schema}.${table} WITH NO DATA`,
+    );
+    return database;
+  }
+
+  async query(connection: object | undefined, text: string, values: unknown[] = []): Promise<QueryResult> {
+    const { client } = this;
+    if (!this.holder && this.toldTime !== now()) await client.query(`SET simulation.now = ${(this.toldTime = now())}`);
+    this.statements += 1;
+    if (values.length > 0 && !this.names.has(text)) this.names.set(text, `s${this.names.size}`);
+    const result = await client.query({ text, values, name: this.names.get(text) });
+    this.holder = client.getTransactionStatus() === 'I' ? undefined : connection;
+    return result;
+  }
+
+  async endTransaction(): Promise<void> {
+    if (this.holder) this.broken.add(this.holder);
+    await this.query(undefined, 'ROLLBACK');
+  }
+
+  /** Makes the ledger new, down to where its rows lie. */
+  async reset(): Promise<void> {
+    if (this.holder) await this.endTransaction();
+    await this.restore('new');
+  }
+
+  /** The commits that follow will be lost. */
+  async mark(): Promise<void> {
+    await this.each((table) => `DELETE FROM kept_${table}; INSERT INTO kept_${table} TABLE ${this.schema}.${table}`);
+  }
+
+  /** Goes back to the mark, on what the ledger takes for another server, as after a replica's promotion. */
+  async loseCommits(): Promise<void> {
+    await this.restore('kept');
+    await this.client.query(`UPDATE ${this.schema}.ledger SET home = 'the old primary', server = 'the old primary'`);
+  }
+
+  close(): Promise<void> {
+    return this.client.end();
+  }
+
+  private async restore(from: 'new' | 'kept'): Promise<void> {
+    const { schema } = this;
+    await this.client.query(`TRUNCATE ${this.tables.map((table) => `${schema}.${table}`).join()}`);
+    await this.each((table) => `INSERT INTO ${schema}.${table} OVERRIDING SYSTEM VALUE TABLE ${from}_${table}`);
+  }
+
+  private each(statement: (table: string) => string): Promise<unknown> {
+    return this.client.query(this.tables.map(statement).join(';'));
+  }
+}

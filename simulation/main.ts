@@ -1,0 +1,121 @@
+import { readFile, writeFile } from 'node:fs/promises';
+import { availableParallelism } from 'node:os';
+import { Command, InvalidArgumentError } from 'commander';
+import type { Case } from './case';
+import { generate, SAGAS_IN_CASE } from './generate';
+import { type Play, startPlayer, startServer } from './players';
+import { shrink } from './shrink';
+import type { Tally, Wrong } from './world';
+
+const wholeNumber = (least: number) => (text: string) => {
+  if (/^\d{1,9}$/.test(text) && Number(text) >= least) return Number(text);
+  throw new InvalidArgumentError(`Give a whole number from ${least}.`);
+};
+
+const options = new Command('npm run simulate --')
+  .description("Runs generated sagas under seeded faults on simulated time, and judges them by the receivers' books.")
+  .option('--seed <n>', 'chooses the sagas and the faults', wholeNumber(0), 1)
+  .option('--sagas <n>', 'how many sagas to run', wholeNumber(1), 1000)
+  .option('--jobs <n>', 'how many processes play them', wholeNumber(1), availableParallelism())
+  .option('--shrink <n>', 'how many kinds of failure to shrink', wholeNumber(0), 1)
+  .option('--case <files...>', 'play these saved cases instead')
+  .option('--json <file>', 'write the report here')
+  .parse()
+  .opts<{ seed: number; sagas: number; jobs: number; shrink: number; case?: string[]; json?: string }>();
+
+interface Failure {
+  index: number;
+  wrongs: Wrong[];
+  case: Case;
+}
+
+/** A problem without the numbers and names that change as its case shrinks. */
+const kindOf = ({ problem }: Wrong): string =>
+  problem
+    .replace(/^(Call \d+) \(.*?\)/, '$1')
+    .replace(/-?\d+/g, 'N')
+    .split(/[:\n]/)[0] ?? '';
+
+async function shrunk({ wrongs: [first], ...failure }: Failure, play: Play): Promise<Failure> {
+  const fails = async (smaller: Case) =>
+    (await play(smaller)).wrongs.some((wrong) => first && kindOf(wrong) === kindOf(first));
+  const small = await shrink(failure.case, first?.saga, fails);
+  return { ...failure, case: small, wrongs: (await play(small)).wrongs };
+}
+
+async function main(): Promise<number> {
+  const { seed, sagas, json } = options;
+  // A path that cannot be written fails now, and no earlier report is left to be taken for this one.
+  if (json) await writeFile(json, '');
+  const saved = await Promise.all(
+    (options.case ?? []).map(async (file) => JSON.parse(await readFile(file, 'utf8')) as Case),
+  );
+  const count = saved.length || Math.ceil(sagas / SAGAS_IN_CASE);
+  const caseAt = (index: number): Case =>
+    saved[index] ?? generate(seed, index, Math.min(SAGAS_IN_CASE, sagas - index * SAGAS_IN_CASE));
+
+  const server = await startServer();
+  const players = Array.from({ length: Math.min(options.jobs, count) }, (_, job) =>
+    startPlayer(server.url, `player_${job}`),
+  );
+  const tally: Tally = { constructs: {}, faults: {}, attention: {}, remedies: {} };
+  const totals = { sagas: 0, wrong: 0, statements: 0, digest: 0 };
+  const failures: Failure[] = [];
+  const began = performance.now();
+  let next = 0;
+
+  await Promise.all(
+    players.map(async ({ play }) => {
+      for (let index; (index = next++) < count;) {
+        const found = caseAt(index);
+        const { wrongs, digest, statements, tally: own } = await play(found);
+        totals.sagas += found.sagas.length;
+        totals.wrong += new Set(wrongs.map(({ saga }) => saga)).size;
+        totals.statements += statements;
+        totals.digest = (totals.digest + digest * 2 ** 32) % 2 ** 32;
+        for (const [what, counts] of Object.entries(own) as [keyof Tally, Tally[keyof Tally]][])
+          for (const [name, times] of Object.entries(counts)) tally[what][name] = (tally[what][name] ?? 0) + times;
+        if (wrongs.length > 0) failures.push({ index, wrongs, case: found });
+        if (wrongs.length > 0)
+          console.error(`Case ${index}, saga ${wrongs[0]?.saga ?? 'any'}: ${wrongs[0]?.problem.slice(0, 400)}`);
+      }
+    }),
+  );
+  const seconds = Math.round(performance.now() - began) / 1000;
+
+  failures.sort((a, b) => a.index - b.index);
+  const kinds = [
+    ...new Map(failures.toReversed().map((failure) => [kindOf(failure.wrongs[0] as Wrong), failure])).values(),
+  ];
+  const small: Failure[] = [];
+  for (const failure of kinds.slice(0, options.shrink)) small.push(await shrunk(failure, players[0]?.play as Play));
+  for (const player of players) player.stop();
+  await server.stop();
+
+  const sorted = Object.entries(tally).map(([what, counts]) => [
+    what,
+    Object.fromEntries(Object.entries(counts).sort()),
+  ]);
+  const report = {
+    seed,
+    ...totals,
+    digest: totals.digest.toString(16),
+    seconds,
+    ...Object.fromEntries(sorted),
+    failures: small,
+  };
+  if (json) await writeFile(json, `${JSON.stringify(report, null, 2)}\n`);
+  console.log(
+    `${totals.sagas} sagas, ${totals.wrong} wrong, in ${seconds} s and ${totals.statements} statements. Digest: ${report.digest}`,
+  );
+  for (const { wrongs, case: found } of small) {
+    console.log(`\n${wrongs.map(({ problem }) => problem).join('\n')}`);
+    console.log(`To keep this as a test, save it as a .json file in test/simulation/cases:\n${JSON.stringify(found)}`);
+  }
+  return totals.wrong > 0 ? 1 : 0;
+}
+
+main().then(process.exit, (error: Error) => {
+  console.error(error.message);
+  process.exit(2);
+});

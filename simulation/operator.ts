@@ -1,0 +1,176 @@
+// The person who is paged. They look at the receiver, and then run the printed remedy that is true.
+import { type Attention, type Description, NotFound, Refused, Unavailable } from 'stepkey/client';
+import { handleOf } from '../engine/client/handle';
+import { list } from '../engine/client/list';
+import { perform } from '../engine/client/perform';
+import type { Remedy } from '../engine/core/remedy';
+import { balance } from './books';
+import { hash } from './dice';
+import type { Process } from './process';
+import { outputOf } from './receivers';
+import { now, pause, SECOND } from './time';
+import type { World } from './world';
+
+/** These say that they clear by themselves. */
+const PASSING = ['overdue', 'lookup-failing', 'step-changed', 'receiver-down'];
+const REACTION_MS = 20 * SECOND;
+
+type Choice = { remedy: Remedy | undefined; output?: unknown } | undefined;
+
+export class Operator {
+  readonly told: Attention[] = [];
+  private readonly busyWith = new Map<string, { isWanted: boolean }>();
+
+  constructor(private readonly world: World) {}
+
+  hear = (attention: Attention): void => {
+    this.told.push(attention);
+    this.world.count('attention', attention.reason);
+    if (!PASSING.includes(attention.reason)) this.attendTo(attention.workflowId);
+  };
+
+  /** False if it must be tried again. A refusal says that the saga has moved on, so it calls for another look. */
+  async act(saga: number, action: (process: Process) => Promise<unknown>): Promise<boolean> {
+    const { world } = this;
+    const done = await world.fleet.on('operator', saga, (process) =>
+      action(process).then(
+        () => true,
+        (error: unknown) =>
+          void ([Refused, NotFound, Unavailable].some((kind) => error instanceof kind) || world.noteError(error, saga)),
+      ),
+    );
+    return !!done;
+  }
+
+  private attendTo(id: string): void {
+    const going = this.busyWith.get(id);
+    if (going) return void (going.isWanted = true);
+    const task = { isWanted: true };
+    this.busyWith.set(id, task);
+    const attend = async (): Promise<void> => {
+      for (let ms = REACTION_MS; task.isWanted; ms *= 1.5) {
+        await pause(ms);
+        task.isWanted = false;
+        let isLeft = true;
+        await this.act(this.world.sagaIn([id]) ?? -1, async (process) => (isLeft = await this.look(process, id)));
+        task.isWanted ||= isLeft;
+      }
+      this.busyWith.delete(id);
+    };
+    this.world.inBackground(attend());
+  }
+
+  /** True if the saga needs another look. */
+  private async look({ context }: Process, id: string): Promise<boolean> {
+    const saga = await handleOf(context, id)
+      .describe()
+      .catch((error: unknown) => {
+        if (!(error instanceof NotFound)) throw error;
+      });
+    const attention = saga?.attention.find(({ reason }) => !PASSING.includes(reason));
+    if (!saga || !attention) return false;
+    // What was done about other pages may have been lost too.
+    if (attention.reason === 'lost-commits')
+      for (const other of (await list(context, { attention: true, limit: 1000 })).sagas)
+        this.attendTo(other.workflowId);
+
+    const choice = this.choose(attention, saga);
+    if (choice && !choice.remedy)
+      this.world.wrong(
+        this.world.sagaIn([id]),
+        `No printed remedy is true of ${attention.reason}: ${attention.message}`,
+      );
+    if (!choice?.remedy) return !choice;
+    await perform(context, choice.remedy, { by: 'the operator', output: choice.output });
+    this.world.count('remedies', choice.remedy.action);
+    this.world.nudge();
+    return true;
+  }
+
+  /** Does by hand whatever the remedy takes for granted. Nothing, while the receiver cannot say yet. */
+  private choose({ reason, key = '', remedies, message }: Attention, saga: Description): Choice {
+    const { books, receivers, seed } = this.world;
+    const offered = (action: Remedy['action'], options: object = {}): Remedy | undefined =>
+      remedies.find(
+        (one) =>
+          one.action === action &&
+          Object.entries(options).every(([name, value]) => Reflect.get(one.options, name) === value),
+      );
+    const isHopeful = hash(seed, this.told.length) < 0.5;
+    const step = saga.steps.find((one) => one.key === key);
+    const skip = (remedy = offered('skip')): Choice => {
+      const effectKey = saga.steps.find((one) => one.key === remedy?.target)?.undoes ?? remedy?.target ?? '';
+      if (!saga.steps.every((one) => receivers.isSettled(one.key))) return undefined;
+      this.undoByHand(effectKey);
+      return { remedy };
+    };
+    const giveUp = (): Choice => (offered('undo') ? { remedy: offered('undo') } : skip());
+    if (!receivers.isSettled(key)) return undefined;
+
+    switch (reason) {
+      case 'in-doubt': {
+        const [effect] = books.under(key);
+        if (effect)
+          return { remedy: offered('resolve', { landed: true }), output: step?.undoes ? undefined : outputOf(effect) };
+        const retriedAs = /under the key (\S+)\./.exec(message)?.[1] ?? '';
+        if (!receivers.isSettled(retriedAs)) return undefined;
+        if (receivers.wasAsked(retriedAs) && offered('retry')) return { remedy: offered('retry') };
+        this.undoByHand(retriedAs);
+        return { remedy: (isHopeful && !retriedAs && offered('retry')) || offered('resolve', { landed: false }) };
+      }
+      case 'duplicate': {
+        const [first, ...others] = books.under(key);
+        const mended = books.entries.filter((entry) => entry.key === `extra ${key}`).length;
+        for (const other of first ? others.slice(mended) : [])
+          this.byHand({ ...other, key: `extra ${key}`, change: other.change > 0 ? -1 : 1 });
+        return { remedy: offered('resolve') };
+      }
+      case 'undo-refused':
+        return isHopeful ? { remedy: offered('retry') } : skip();
+      case 'late-effect':
+        return step?.undoes ? this.lateUndo(key, offered('skip')) : skip();
+      case 'irreversible':
+        return isHopeful && offered('retry') ? { remedy: offered('retry') } : giveUp();
+      case 'abandoned':
+        return offered('resume') && (isHopeful || !offered('undo')) ? { remedy: offered('resume') } : giveUp();
+      case 'maybe-undone': {
+        const [effect] = books.under(offered('skip')?.target ?? '');
+        return {
+          remedy: effect && balance(books.of(effect.saga, effect.call)) <= 0 ? offered('skip') : offered('resume'),
+        };
+      }
+      case 'not-redone':
+        this.world.excuse(this.world.sagaIn([saga.workflowId]));
+        return { remedy: offered('resolve') };
+      case 'lost-commits':
+        return { remedy: offered('acknowledge') };
+      case 'stuck':
+        return { remedy: undefined };
+      default:
+        return giveUp();
+    }
+  }
+
+  /** An undo that had been given up on has landed after all. If another did its work meanwhile, that is put right. */
+  private lateUndo(key: string, remedy: Remedy | undefined): Choice {
+    const { books } = this.world;
+    const [undo] = books.under(key);
+    const left = undo ? balance(books.of(undo.saga, undo.call)) : 0;
+    if (undo && left !== 0) this.byHand({ ...undo, change: left < 0 ? 1 : -1 });
+    return { remedy };
+  }
+
+  private undoByHand(key: string): void {
+    const { books } = this.world;
+    const [effect] = books.under(key);
+    if (effect && balance(books.of(effect.saga, effect.call)) * effect.change > 0)
+      this.byHand({ ...effect, change: -1 });
+  }
+
+  private byHand(entry: Parameters<World['books']['add']>[0]): void {
+    const { books, faults } = this.world;
+    books.add({ ...entry, at: now(), isByHand: true, isTooLate: false, isTransaction: false });
+    // The command that records this may be lost, and then only the notice of the loss speaks of it.
+    if (faults.loss && faults.loss.to === undefined) faults.loss.unwitnessed.add(entry.saga);
+  }
+}

@@ -1,0 +1,36 @@
+// The child processes that play cases, and the PostgreSQL that they share.
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { Client } from 'pg';
+import { startPostgres } from 'stepkey/dev';
+import type { Case } from './case';
+import type { Played } from './player';
+
+export type Play = (found: Case) => Promise<Played>;
+
+/** A server of its own, which need not survive a crash: losing commits is a fault that the cases make for themselves. */
+export async function startServer(): Promise<{ url: string; stop(): Promise<void> }> {
+  const server = await startPostgres();
+  const client = new Client(server.url);
+  await client.connect();
+  for (const setting of ['fsync', 'full_page_writes']) await client.query(`ALTER SYSTEM SET ${setting} = off`);
+  await client.query('SELECT pg_reload_conf()');
+  await client.end();
+  return server;
+}
+
+/** `folder` is the built simulation whose engine is to be played. */
+export function startPlayer(url: string, schema: string, folder = __dirname): { play: Play; stop(): void } {
+  const child = fork(join(folder, 'player.js'), [url, schema], { execArgv: [] });
+  const ended = once(child, 'exit').then(([code]) => Promise.reject(new Error(`A player ended with code ${code}.`)));
+  ended.catch(() => undefined);
+  return {
+    async play(found) {
+      child.send(found);
+      const [played] = (await Promise.race([once(child, 'message'), ended])) as [Played];
+      return played;
+    },
+    stop: () => void child.kill(),
+  };
+}

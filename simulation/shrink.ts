@@ -1,0 +1,88 @@
+// Makes a failing case smaller, one cut at a time, for as long as it fails in the same way.
+import { type Case, type Node, partsOf, type Program, type SagaPlan } from './case';
+
+const without = <T>(items: T[]): T[][] => items.map((_, index) => items.toSpliced(index, 1));
+
+/** Each way of changing one item for one of its `smaller` forms. */
+const withOne = <T>(items: T[], smaller: (item: T) => T[]): T[][] =>
+  items.flatMap((item, index) => smaller(item).map((less) => items.with(index, less)));
+
+function smallerNodes(node: Node): Node[] {
+  const each = <Key extends string>(key: Key, owner: Node & Partial<Record<Key, Program>>): Node[] =>
+    smallerPrograms(owner[key] ?? []).map((program) => ({ ...owner, [key]: program }));
+  switch (node.do) {
+    case 'attempt':
+      return [
+        ...each('body', node),
+        ...each('fallback', node),
+        ...(node.timeoutMs ? [{ ...node, timeoutMs: undefined }] : []),
+      ];
+    case 'try':
+      return [...each('body', node), ...each('fallback', node)];
+    case 'all':
+      return withOne(node.branches, smallerPrograms).map((branches) => ({ ...node, branches }));
+    case 'race':
+    case 'any':
+      return withOne<Node>(node.operands, smallerNodes).map((operands) => ({ ...node, operands }) as Node);
+    case 'branch':
+      return [...each('yes', node), ...each('no', node)];
+    case 'undo':
+    case 'replace':
+      return each('between', node);
+    default:
+      return [];
+  }
+}
+
+function smallerPrograms(program: Program): Program[] {
+  // A replacer cannot stand without its target.
+  const unwrapped = program.flatMap((node, index) =>
+    partsOf(node)
+      .slice(0, 2)
+      .map((part) => program.toSpliced(index, 1, ...part)),
+  );
+  return [...without(program), ...unwrapped, ...withOne(program, smallerNodes)];
+}
+
+function smallerSagas(saga: SagaPlan): SagaPlan[] {
+  const options = (['locks', 'hasDeadline', 'reverse'] as const).filter((name) => saga[name] !== undefined);
+  const earlier = withOne(saga.faults, (fault) => (fault.at > 0 ? [{ ...fault, at: fault.at - 1 }] : []));
+  return [
+    ...without(saga.faults).map((faults) => ({ ...saga, faults })),
+    ...(saga.how === 'once' ? [] : smallerPrograms(saga.program)).map((program) => ({ ...saga, program })),
+    ...options.map((name) => ({ ...saga, [name]: undefined })),
+    ...earlier.map((faults) => ({ ...saga, faults })),
+  ];
+}
+
+function* smallerCases(found: Case, culprit: number | undefined): Iterable<Case> {
+  const { sagas } = found;
+  const alone = sagas.filter(({ id }) => id === culprit);
+  // Another order of events may show the same fault with no other saga about.
+  if (sagas.length > 1 && alone.length > 0)
+    for (let seed = 0; seed < 8; seed++) yield { ...found, seed: seed || found.seed, sagas: alone };
+  for (let size = Math.floor(sagas.length / 2); size > 0; size = Math.floor(size / 2))
+    for (let at = 0; at < sagas.length; at += size) yield { ...found, sagas: sagas.toSpliced(at, size) };
+  if (found.isSlow) yield { ...found, isSlow: undefined };
+  for (const smaller of withOne(sagas, smallerSagas)) yield { ...found, sagas: smaller };
+}
+
+const MOST_TRIES = 600;
+
+export async function shrink(
+  failing: Case,
+  culprit: number | undefined,
+  fails: (smaller: Case) => Promise<boolean>,
+): Promise<Case> {
+  let [best, tries] = [failing, 0];
+  for (let before; before !== best;) {
+    before = best;
+    for (const smaller of smallerCases(best, culprit)) {
+      if (++tries > MOST_TRIES) return best;
+      if (!(await fails(smaller))) continue;
+      best = smaller;
+      break;
+    }
+  }
+  return best;
+}

@@ -1,0 +1,204 @@
+// Plays one case, from an empty ledger until nothing is left to do and retention has passed.
+import { NotFound, Unavailable } from 'stepkey/client';
+import type { Saga } from 'stepkey/workflow';
+import { list } from '../engine/client/list';
+import { identify, ONCE_PREFIX, sagaId } from '../engine/core/identity';
+import { sagaOf } from './body';
+import { Books } from './books';
+import type { Call, Case, SagaPlan } from './case';
+import { type Times, timesOf } from './catalogue';
+import { Customer } from './customer';
+import type { SimulatedDatabase } from './database';
+import { Faults } from './faults';
+import { Fleet } from './fleet';
+import { Operator } from './operator';
+import { type Process, RETENTION_MS } from './process';
+import { Receivers } from './receivers';
+import { Scheduler } from './scheduler';
+import { after, clock, DAY, EPOCH, now, pause, SECOND } from './time';
+import { WorkflowService } from './workflows';
+
+export type Tally = Record<'constructs' | 'faults' | 'attention' | 'remedies', Record<string, number>>;
+export const emptyTally = (): Tally => ({ constructs: {}, faults: {}, attention: {}, remedies: {} });
+
+export interface Wrong {
+  saga: number | undefined;
+  problem: string;
+}
+
+/** A world that is not at rest by then never will be. */
+const LONGEST_MS = 300 * DAY;
+const MOST_ACTIONS_FOR_SAGA = 40_000;
+const SAGA_ID = /^(?:saga|once:[\w-]+)\/(\d+)$/;
+
+export class World {
+  readonly seed: number;
+  readonly times: Times;
+  readonly tally = emptyTally();
+  readonly wrongs: Wrong[] = [];
+  /** The sagas whose tables a person has put right, in a way that the books do not follow. */
+  readonly excused = new Set<number | undefined>();
+  /** The sagas that the ledger does not list as ended and at peace when the world is over. */
+  unfinished: string[] = [];
+  readonly books = new Books();
+  readonly receivers = new Receivers(this);
+  readonly faults = new Faults(this);
+  readonly operator = new Operator(this);
+  readonly workflows = new WorkflowService(this);
+  readonly customers = new Map<number, Customer>();
+  readonly scheduler: Scheduler;
+  readonly fleet: Fleet;
+  private readonly definitions = new Map<number, Saga>();
+  private readonly sagaOfKey = new Map<unknown, number>();
+  private tasks = 0;
+  private rouseReconciler = (): void => undefined;
+
+  constructor(
+    readonly database: SimulatedDatabase,
+    { seed, isSlow, sagas }: Case,
+  ) {
+    clock.reset();
+    this.seed = seed;
+    this.times = timesOf(isSlow);
+    this.scheduler = new Scheduler(seed, database);
+    this.fleet = new Fleet(this);
+    for (const plan of sagas) {
+      this.customers.set(plan.id, new Customer(this, plan));
+      this.definitions.set(plan.id, sagaOf(plan, (construct) => this.count('constructs', construct)) as Saga);
+    }
+  }
+
+  customerOf = (saga: number): Customer => this.customers.get(saga) as Customer;
+  planOf = (saga: number): SagaPlan => this.customerOf(saga).plan;
+  definitionOf = (saga: number): Saga => this.definitions.get(saga) as Saga;
+  wrong = (saga: number | undefined, problem: string): void => void this.wrongs.push({ saga, problem });
+  excuse = (saga: number | undefined): void => void this.excused.add(saga);
+  /** Brings the reconciler's next pass forward, as a worker does when attention changes. */
+  nudge = (): void => this.rouseReconciler();
+
+  workflowIdOf({ id, how, program }: SagaPlan): string {
+    return sagaId(identify(how === 'once' ? ONCE_PREFIX + (program[0] as Call).step : 'saga', String(id), undefined));
+  }
+
+  count(what: keyof Tally, name: string): void {
+    this.tally[what][name] = (this.tally[what][name] ?? 0) + 1;
+  }
+
+  /** The saga that a statement with these values is about. A step's key is known from the statement that claimed it. */
+  sagaIn(values: unknown[]): number | undefined {
+    return this.sagasIn(values)[0];
+  }
+
+  private sagasIn(values: unknown[]): number[] {
+    const sagas: number[] = [];
+    for (const value of values) {
+      const text: unknown = Array.isArray(value) ? value[0] : value;
+      if (typeof text !== 'string' || text.length > 120) continue;
+      const [, id] = SAGA_ID.exec(text) ?? [];
+      const saga = id === undefined ? this.sagaOfKey.get(text) : Number(id);
+      if (saga !== undefined) sagas.push(saga);
+      else if (text.length === 36 && text[14] === '8' && sagas.length > 0)
+        this.sagaOfKey.set(text, sagas.at(-1) as number);
+    }
+    return sagas;
+  }
+
+  /** An outage is what faults are meant to cause, and a loss can take a saga from under a process. Anything else is a bug. */
+  noteError(error: unknown, saga?: number): void {
+    if (error instanceof Unavailable || (this.faults.loss && error instanceof NotFound)) return;
+    this.wrong(saga, `An error was thrown: ${(error as Error)?.stack ?? String(error)}`);
+  }
+
+  /** The world is not at rest while this goes on. */
+  inBackground(task: Promise<unknown>): void {
+    this.tasks += 1;
+    void task.catch((error: unknown) => this.noteError(error)).finally(() => (this.tasks -= 1));
+  }
+
+  async afterStatement(process: Process, values: unknown[]): Promise<void> {
+    const { receivers, books, database, faults } = this;
+    if (receivers.drafts.length > 0 && !database.holder) {
+      const committed = await this.committed();
+      books.entries.push(...receivers.drafts.filter(({ number }) => committed.has(number)));
+      receivers.drafts = [];
+    }
+    if (faults.loss) await faults.afterStatement(process, this.sagasIn(values));
+  }
+
+  async loseCommits(): Promise<void> {
+    await this.database.loseCommits();
+    const committed = await this.committed();
+    this.books.entries = this.books.entries.filter((entry) => !entry.isTransaction || committed.has(entry.number));
+  }
+
+  private async committed(): Promise<Set<number>> {
+    const { rows } = await this.database.query(undefined, `SELECT entry FROM ${this.database.schema}.books`);
+    return new Set(rows.map(({ entry }) => Number(entry)));
+  }
+
+  async play(): Promise<void> {
+    await this.database.reset();
+    let isOver = false;
+    void this.story().then(
+      () => (isOver = true),
+      (error: unknown) => this.noteError(error),
+    );
+    const mostActions = MOST_ACTIONS_FOR_SAGA * (this.customers.size + 1);
+    await this.scheduler.runUntil(() => isOver || this.scheduler.actions > mostActions);
+    if (!isOver) this.wrong(undefined, 'The world never came to rest.');
+    this.fleet.end();
+  }
+
+  private async story(): Promise<void> {
+    const customers = [...this.customers.values()];
+    for (const customer of customers) this.inBackground(pause(customer.plan.atMs).then(() => customer.live()));
+    await this.reconcileUntilRest();
+    // The notice of a loss asks for this: what was started or asked for in the interval is asked for again.
+    if (this.faults.loss) {
+      for (const customer of customers) this.inBackground(customer.live());
+      await this.reconcileUntilRest();
+    }
+    await this.operator.act(-1, async ({ context }) => {
+      const { sagas } = await list(context, { limit: 1000 });
+      this.unfinished = sagas.flatMap(({ workflowId, status }) =>
+        /^comp.*ed$/.test(status) ? [] : `${workflowId} is ${status}`,
+      );
+    });
+    if (this.tasks > 0 || this.unfinished.length > 0) return;
+
+    // Long after its values have expired, a key must still stop its work from running again.
+    for (let left = RETENTION_MS + DAY; left > 0; left -= 20 * DAY) await pause(20 * DAY);
+    await this.pass();
+    await Promise.all(customers.filter(({ plan }) => plan.id % 5 === 0).map((customer) => customer.ask('run')));
+  }
+
+  /** Passes grow further apart as the world ages, so that days cost few of them. */
+  private async reconcileUntilRest(): Promise<void> {
+    for (const began = now(); now() - EPOCH < LONGEST_MS;) {
+      await new Promise<void>((resolve) => {
+        after(Math.max(10 * SECOND, (now() - began) / 2), resolve);
+        this.rouseReconciler = () => void after(Math.max(2 * SECOND, (now() - began) / 20), resolve);
+      });
+      await this.pass();
+      await this.scheduler.turn(undefined, -1);
+      if (this.tasks > 0 || (this.faults.loss && this.faults.loss.to === undefined)) continue;
+      if (await this.isAtRest()) return;
+    }
+  }
+
+  private async pass(): Promise<void> {
+    await this.fleet.on('worker', -1, ({ reconciler }) =>
+      reconciler.pass().catch((error: unknown) => this.noteError(error)),
+    );
+  }
+
+  private isAtRest(): Promise<boolean> {
+    const { database, scheduler, receivers } = this;
+    const text = `SELECT FROM ${database.schema}.sagas WHERE due_at IS NOT NULL LIMIT 1`;
+    return new Promise((resolve) =>
+      scheduler.post(undefined, -1, async () =>
+        resolve((await database.query(undefined, text)).rowCount === 0 && receivers.isAtRest),
+      ),
+    );
+  }
+}
