@@ -1,0 +1,103 @@
+// Proves that the simulation can fail. It takes each guard of the protocol out of a copy of the built engine, and plays
+// cases until the judge objects.
+import { cp, mkdtemp, readFile, rm, symlink, writeFile } from 'node:fs/promises';
+import { availableParallelism, tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Command } from 'commander';
+import pLimit from 'p-limit';
+import { generate, SAGAS_IN_CASE } from './generate';
+import { startPlayer, startServer } from './players';
+
+type Cut = [file: string, text: string, instead: string];
+
+const SQL = 'ledger/migrations/011';
+
+const GUARDS: Record<string, Cut[]> = {
+  "a send's lease": [['model/decide', 'now >= (0, rules_1.leaseEnd)(row.send)', 'true']],
+  'no send after its lease has run down': [['runner/send', 'start + code.timeoutMs > Math.min(ends, by)', 'false']],
+  "a row's version": [[`${SQL}/ledger`, 'WHERE key = p_key AND version = p_version AND', 'WHERE key = p_key AND']],
+  'the fence': [[`${SQL}/decisions`, "RETURN saga.status = 'running' AND NOT", 'RETURN NOT']],
+  'settle, before "absent" is believed': [['model/decide', "saw === 'nothing' && now >= settled", "saw === 'nothing'"]],
+  'settle, before an undo': [['runner/runner', 'view.now < quietAt', 'false']],
+  'a refusal under doubt is not believed': [['model/transitions', 'return row.doubt ? {', 'return false ? {']],
+  'the key window': [['model/rules', "if (kind === 'keyed')", 'if (false)']],
+  'the watch': [['model/rules', 'row.unwatched || watchMs === 0', 'true']],
+  "a direct run's lease": [[`${SQL}/direct`, 'AND NOT started AND lease_until IS NOT NULL', '']],
+  'a rollback settles open rows first': [[`${SQL}/endings`, "s.undoes IS NULL AND s.state = 'open';", 'false;']],
+  'undos go in reverse order': [[`${SQL}/endings`, 'ORDER BY s.position DESC', 'ORDER BY s.position']],
+  'an irreversible effect refuses the fence': [[`${SQL}/endings`, "s.terms->>'undo' = 'irreversible'", 'false']],
+  "an attempt's fence": [
+    [`${SQL}/attempts`, 'failure IS NOT NULL AND :schema.is_within', 'false AND :schema.is_within'],
+  ],
+  'an attempt is undone before it throws': [
+    ['saga/attempt', 'left.unsettled.length + left.standing.length > 0', 'false'],
+  ],
+  "a race's winner is recorded": [['runner/saga/bookkeeping', 'winner: outcome }', 'winner: winner ?? outcome }']],
+  "a race's losers are undone": [['saga/ending', '(0, losers_1.findLosers)(run, at)', 'undefined']],
+  'a replaced effect is not undone': [
+    [`${SQL}/decisions`, "terms ? 'replaces' AND (state", 'false AND (state'],
+    [`${SQL}/decisions`, "(s.terms->>'replaces' = p_undoes::text AND", '(false AND'],
+  ],
+  locks: [[`${SQL}/locks`, 'taken_at IS NULL) THEN RETURN 0', 'false) THEN RETURN 0']],
+  "a receiver's limits": [['runner/compile', 'options.receiver === undefined ?', 'true ?']],
+  'a lost commit is noticed': [
+    [`${SQL}/ledger`, "THEN PERFORM :schema.declare_loss('moved', NULL, NULL)", 'THEN NULL'],
+  ],
+  'lost commits are put back': [['runner/recovery/catch-up', 'for (const row of rebuilt)', 'for (const row of [])']],
+};
+
+const ROOT = join(__dirname, '../..');
+
+const { seed, sagas, only } = new Command('npm run simulate:guards --')
+  .option('--seed <n>', 'chooses the sagas and the faults', Number, 1)
+  .option('--sagas <n>', 'how many sagas to play for each, at most', Number, 5000)
+  .option('--only <text>', 'only the guards whose name has this', '')
+  .parse()
+  .opts<{ seed: number; sagas: number; only: string }>();
+
+async function copyWithout(cuts: Cut[]): Promise<string> {
+  const folder = await mkdtemp(join(tmpdir(), 'stepkey-guard-'));
+  for (const path of ['package.json', 'dist/engine', 'dist/simulation'])
+    await cp(join(ROOT, path), join(folder, path), { recursive: true });
+  await symlink(join(ROOT, 'node_modules'), join(folder, 'node_modules'));
+  for (const [file, text, instead] of cuts) {
+    const path = join(folder, 'dist/engine', `${file}.js`);
+    const code = await readFile(path, 'utf8');
+    if (!code.includes(text)) throw new Error(`The built ${file} no longer has: ${text}`);
+    await writeFile(path, code.replaceAll(text, instead));
+  }
+  return folder;
+}
+
+async function isCaught(url: string, name: string, index: number): Promise<boolean> {
+  const folder = await copyWithout(GUARDS[name] ?? []);
+  const player = startPlayer(url, `guard_${index}`, join(folder, 'dist/simulation'));
+  try {
+    for (let played = 0; played < sagas;) {
+      const [wrong] = (await player.play(generate(seed, played / SAGAS_IN_CASE))).wrongs;
+      played += SAGAS_IN_CASE;
+      if (!wrong) continue;
+      console.log(`Without ${name}: caught within ${played} sagas. ${wrong.problem.split('\n')[0]?.slice(0, 140)}`);
+      return true;
+    }
+    console.log(`Without ${name}: NOT CAUGHT in ${sagas} sagas.`);
+    return false;
+  } finally {
+    player.stop();
+    await rm(folder, { recursive: true });
+  }
+}
+
+async function main(): Promise<number> {
+  const server = await startServer();
+  const limit = pLimit(availableParallelism());
+  const names = Object.keys(GUARDS).filter((name) => name.includes(only));
+  const caught = await Promise.all(names.map((name, index) => limit(() => isCaught(server.url, name, index))));
+  await server.stop();
+  return names.length > 0 && caught.every(Boolean) ? 0 : 1;
+}
+
+main().then(process.exit, (error: Error) => {
+  console.error(error.message);
+  process.exit(2);
+});
