@@ -2,6 +2,79 @@
 
 CREATE SCHEMA stepkey;
 
+CREATE FUNCTION stepkey.admit_request(p_name text, p_terms jsonb, p_token uuid, p_key uuid, p_saga text, p_saga_scope text, p_call jsonb, p_first boolean, p_requests integer, p_start_ms double precision, p_run_ms double precision, p_grace_ms double precision) RETURNS jsonb
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+  front CONSTANT integer := 4;
+  of_saga text := coalesce(p_saga_scope, (SELECT scope FROM "stepkey".sagas WHERE id = p_saga), '');
+  rate integer := p_terms#>>'{rate,limit}';
+  per float8 := coalesce((p_terms#>>'{rate,perMs}')::float8, 0);
+  r "stepkey".receivers;
+  place "stepkey".receiver_line;
+  t float8;
+  why text;
+  opens float8;
+  used record;
+  line record;
+BEGIN
+  IF p_first THEN
+    IF EXISTS (SELECT FROM "stepkey".steps WHERE key = p_key) THEN RETURN '{"is": "moot"}'; END IF;
+    IF NOT "stepkey".is_wanted(p_saga, p_call) THEN
+      DELETE FROM "stepkey".receiver_line WHERE key = p_key;
+      RETURN '{"is": "moot"}';
+    END IF;
+  END IF;
+
+  INSERT INTO "stepkey".receivers (name, scope, terms, used_at)
+  VALUES (p_name, CASE WHEN (p_terms->'perScope')::boolean THEN of_saga ELSE '' END, p_terms, "stepkey".ms(clock_timestamp()))
+  ON CONFLICT (name, scope) DO UPDATE SET terms = p_terms, used_at = excluded.used_at RETURNING * INTO r;
+  t := "stepkey".ms(clock_timestamp());
+  why := "stepkey".hindrance(r, of_saga, t);
+
+  DELETE FROM "stepkey".receiver_passes WHERE (name, scope) = (r.name, r.scope) AND holds_until <= t AND counts_until <= t;
+  SELECT count(*) FILTER (WHERE holds_until > t) AS slots,
+         count(*) FILTER (WHERE holds_until > t AND is_probe) AS probes,
+         coalesce(sum(requests) FILTER (WHERE counts_until > t), 0) AS requests,
+         -- One that is in flight counts for less once it has finished, but for no less than this.
+         min(CASE WHEN holds_until > t THEN least(counts_until, greatest(admitted_at + per, t)) ELSE counts_until END)
+           FILTER (WHERE counts_until > t) AS frees_at
+  INTO used FROM "stepkey".receiver_passes WHERE (name, scope) = (r.name, r.scope);
+
+  SELECT * INTO place FROM "stepkey".receiver_line WHERE key = p_key;
+  IF NOT FOUND THEN
+    place.arrived_at := t;
+    place.round := greatest(0,
+      (SELECT max(round) + 1 FROM "stepkey".receiver_line WHERE (name, saga_scope) = (r.name, of_saga)),
+      (SELECT min(round) FROM "stepkey".receiver_line WHERE (name, scope) = (r.name, r.scope) AND back_by > t));
+  END IF;
+  SELECT count(*) AS ahead, count(*) FILTER (WHERE is_front) AS slots, coalesce(sum(requests) FILTER (WHERE is_front), 0) AS requests
+  INTO line FROM (
+    SELECT is_front, requests FROM "stepkey".receiver_line
+    WHERE (name, scope) = (r.name, r.scope) AND back_by > t AND (round, arrived_at, key) < (place.round, place.arrived_at, p_key)
+    ORDER BY round, arrived_at, key LIMIT 5000) earlier;
+
+  opens := greatest(r.slowed_until, (r.health#>>'{down,probeAt}')::float8);
+  IF why <> 'paused' AND opens <= t AND (why <> 'down' OR used.probes + line.slots = 0)
+     AND (used.slots + line.slots < (p_terms->>'concurrency')::integer) IS NOT FALSE
+     AND (used.requests + line.requests + p_requests <= rate) IS NOT FALSE THEN
+    DELETE FROM "stepkey".receiver_line WHERE key = p_key;
+    INSERT INTO "stepkey".receiver_passes
+    VALUES (p_token, r.name, r.scope, p_requests, why = 'down', t, t + p_start_ms + p_run_ms,
+            CASE WHEN rate IS NULL THEN 0 ELSE t + p_start_ms + per END);
+    RETURN "stepkey".receiver_json(r, t) || jsonb_build_object('is', 'admitted', 'scope', r.scope);
+  END IF;
+
+  IF used.requests + p_requests > rate THEN opens := greatest(opens, used.frees_at); END IF;
+  INSERT INTO "stepkey".receiver_line
+  VALUES (p_key, r.name, r.scope, p_saga, of_saga, p_call, p_requests, place.round, place.arrived_at, t,
+          CASE WHEN why = 'paused' THEN 0 ELSE t + p_grace_ms END, line.ahead < front)
+  ON CONFLICT (key) DO UPDATE SET (name, scope, requests, seen_at, back_by, is_front) =
+    (excluded.name, excluded.scope, excluded.requests, excluded.seen_at, excluded.back_by, excluded.is_front);
+  RETURN jsonb_build_object('is', 'refused', 'now', t, 'why', why, 'ahead', line.ahead, 'isFront', line.ahead < front,
+    'opensInMs', greatest(opens - t, 0), 'paceMs', coalesce(r.pace_ms, 100), 'waitedMs', t - place.arrived_at);
+END $$;
+
 CREATE FUNCTION stepkey.advance(p_saga text, p_owner uuid, p_lease_ms integer, p_start text[], p_reads text, p_record text[], p_claim text[], p_used uuid[], p_output text, p_failure jsonb) RETURNS json
     LANGUAGE plpgsql
     AS $$
@@ -14,10 +87,11 @@ DECLARE
 BEGIN
   IF p_start IS NOT NULL THEN
     INSERT INTO "stepkey".sagas (id, scope, name, key, queue, fingerprint, input, fixed_input, started, checked,
-                               owner, lease_until, due_at)
+                               owner, lease_until, due_at, dispatch, locks)
     VALUES (p_saga, p_start[1], p_start[2], p_start[3], p_start[4], p_start[5], p_start[6], p_start[7], false, losses,
-            p_owner, lease_end, lease_end)
+            p_owner, lease_end, lease_end, p_start[8]::jsonb, nullif(p_start[9:], '{}'))
     ON CONFLICT (id) DO NOTHING RETURNING * INTO saga;
+    IF saga.locks IS NOT NULL THEN PERFORM "stepkey".join_line(p_saga, saga.scope, saga.locks, NULL); END IF;
   END IF;
   IF saga.id IS NULL THEN
     UPDATE "stepkey".sagas SET version = version + 1, lease_until = lease_end, reads = coalesce(reads || p_reads, reads, p_reads)
@@ -36,6 +110,16 @@ BEGIN
     END IF;
   END IF;
 
+  -- Only a call that is in an attempt, replaces another or needs locks pays for these checks.
+  IF saga.status = 'running' AND (saga.locks IS NOT NULL OR p_claim[4]::jsonb ?| ARRAY['attempt', 'replaces']) THEN
+    IF p_claim IS NOT NULL AND (
+      NOT "stepkey".may_send(saga, NULL, p_claim[4]::jsonb)
+      OR "stepkey".is_contested(p_saga, NULL, (p_claim[4]::jsonb->>'replaces')::uuid)
+      OR "stepkey".ahead_of(saga) > 0) THEN
+      p_claim := NULL;
+    END IF;
+  END IF;
+
   IF p_claim IS NOT NULL AND saga.status = 'running' AND saga.failure IS NULL THEN
     IF losses = 0 OR "stepkey".may_send_directly(saga, p_claim[2], p_claim[3], p_claim[4]::jsonb) THEN
       t := clock_timestamp();
@@ -51,7 +135,7 @@ BEGIN
   IF p_used IS NOT NULL THEN
     -- The usual ending, at a fraction of the cost of complete_saga: every row has landed, was used, and needs nothing more.
     UPDATE "stepkey".sagas SET status = 'completed', output = p_output, reads = NULL, ended_at = clock_timestamp(), due_at = NULL
-    WHERE id = p_saga AND status = 'running' AND failure IS NULL AND attention IS NULL AND NOT EXISTS (
+    WHERE id = p_saga AND status = 'running' AND failure IS NULL AND attention IS NULL AND locks IS NULL AND NOT EXISTS (
       SELECT FROM "stepkey".steps s WHERE saga_id = p_saga AND (version <> 1 OR state <> 'landed' OR key <> ALL (p_used) OR "stepkey".needs_care(s)));
     IF FOUND THEN RETURN '{"owned": true, "recorded": true, "completed": true}'; END IF;
     RETURN json_build_object('owned', true, 'recorded', true, 'saga', "stepkey".complete_saga(p_saga, p_used, p_output)->'saga');
@@ -60,6 +144,128 @@ BEGIN
     RETURN json_build_object('owned', true, 'recorded', true, 'saga', "stepkey".roll_back_saga(p_saga)->'saga');
   END IF;
   RETURN '{"owned": true, "recorded": true}';
+END $$;
+
+CREATE TABLE stepkey.sagas (
+    id text NOT NULL COLLATE pg_catalog."C",
+    scope text NOT NULL COLLATE pg_catalog."C",
+    name text NOT NULL COLLATE pg_catalog."C",
+    key text NOT NULL,
+    queue text NOT NULL COLLATE pg_catalog."C",
+    fingerprint text NOT NULL,
+    input text,
+    status text DEFAULT 'running'::text NOT NULL,
+    output text,
+    failure jsonb,
+    started boolean NOT NULL,
+    expired boolean DEFAULT false NOT NULL,
+    attention jsonb,
+    flagged_at timestamp with time zone,
+    inbox integer DEFAULT 0 NOT NULL,
+    shown text,
+    version bigint DEFAULT 0 NOT NULL,
+    created_at timestamp with time zone DEFAULT clock_timestamp() NOT NULL,
+    ended_at timestamp with time zone,
+    due_at timestamp with time zone,
+    held_until timestamp with time zone,
+    fixed_input text,
+    run_id text,
+    dispatch jsonb,
+    origin text,
+    owner uuid,
+    lease_until timestamp with time zone,
+    reads text,
+    heir text,
+    locks text[],
+    reversing boolean DEFAULT false NOT NULL,
+    checked integer DEFAULT 0 NOT NULL,
+    blind boolean DEFAULT false NOT NULL
+);
+
+COMMENT ON TABLE stepkey.sagas IS 'A saga, a step outside any saga (once:<step>), or a notice (ledger:<reason>). Values are JSON in text columns, because jsonb refuses NUL and lone surrogates.';
+
+COMMENT ON COLUMN stepkey.sagas.id IS 'Also the workflow id.';
+
+COMMENT ON COLUMN stepkey.sagas.queue IS 'Whose reconciler visits it.';
+
+COMMENT ON COLUMN stepkey.sagas.failure IS 'Why it rolls back. While it runs, a stop that waits on a doubt.';
+
+COMMENT ON COLUMN stepkey.sagas.started IS 'A workflow has run it.';
+
+COMMENT ON COLUMN stepkey.sagas.expired IS 'Retention has dropped its values.';
+
+COMMENT ON COLUMN stepkey.sagas.flagged_at IS 'Its oldest attention, counting those of its steps.';
+
+COMMENT ON COLUMN stepkey.sagas.inbox IS 'Messages received.';
+
+COMMENT ON COLUMN stepkey.sagas.shown IS 'A digest of what the workflow was last told.';
+
+COMMENT ON COLUMN stepkey.sagas.version IS 'Rises with every transition of the saga or its steps.';
+
+COMMENT ON COLUMN stepkey.sagas.due_at IS 'The next visit of the reconciler. NULL when nothing is left to do.';
+
+COMMENT ON COLUMN stepkey.sagas.held_until IS 'A reconciler is visiting.';
+
+COMMENT ON COLUMN stepkey.sagas.fixed_input IS 'What the schema made of the input at the start, if that differs from it.';
+
+COMMENT ON COLUMN stepkey.sagas.run_id IS 'The run that may make new calls: it has asked for all that earlier runs left.';
+
+COMMENT ON COLUMN stepkey.sagas.origin IS 'In a clone, the ledger that it was inherited from.';
+
+COMMENT ON COLUMN stepkey.sagas.owner IS 'The direct run that began it. That one owns it until a workflow has started it.';
+
+COMMENT ON COLUMN stepkey.sagas.lease_until IS 'Until then, no reconciler starts a workflow for it. NULL once it is handed over.';
+
+COMMENT ON COLUMN stepkey.sagas.reads IS 'What the reads of the direct run answered, a line each.';
+
+COMMENT ON COLUMN stepkey.sagas.heir IS 'The run that took over from the direct run, and gets its reads.';
+
+COMMENT ON COLUMN stepkey.sagas.locks IS 'The names that its input gave. The table locks says whether it has them.';
+
+COMMENT ON COLUMN stepkey.sagas.reversing IS 'It has completed, and effects that a person asked to reverse still stand.';
+
+COMMENT ON COLUMN stepkey.sagas.checked IS 'It has been compared with its workflow since this loss.';
+
+COMMENT ON COLUMN stepkey.sagas.blind IS 'After a loss, Temporal could not say what it had done.';
+
+CREATE FUNCTION stepkey.ahead_of(saga stepkey.sagas) RETURNS integer
+    LANGUAGE sql
+    AS $$ SELECT "stepkey".take_locks(saga.id, saga.scope, saga.locks, starts_with(saga.name, 'once:')) $$;
+
+CREATE TABLE stepkey.attempts (
+    saga_id text NOT NULL COLLATE pg_catalog."C",
+    path text NOT NULL COLLATE pg_catalog."C",
+    opened_at timestamp with time zone DEFAULT clock_timestamp() NOT NULL,
+    expires_at timestamp with time zone,
+    ended_at timestamp with time zone,
+    failure jsonb
+);
+
+COMMENT ON TABLE stepkey.attempts IS 'A saga within a saga. Its deadline and its ending are set once, so every run gets the same.';
+
+COMMENT ON COLUMN stepkey.attempts.path IS 'Its name, after those of the attempts around it. A step has it in its terms.';
+
+COMMENT ON COLUMN stepkey.attempts.failure IS 'Why it failed. From then on, no call within it may send.';
+
+CREATE FUNCTION stepkey.attempt_json(a stepkey.attempts) RETURNS json
+    LANGUAGE sql STABLE
+    AS $$
+  SELECT json_build_object('path', a.path, 'openedAt', "stepkey".ms(a.opened_at), 'expiresAt', "stepkey".ms(a.expires_at),
+    'endedAt', "stepkey".ms(a.ended_at), 'failure', a.failure)
+$$;
+
+CREATE FUNCTION stepkey.await_locks(p_id text) RETURNS json
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+  saga "stepkey".sagas := "stepkey".lock_saga(p_id);
+BEGIN
+  IF saga.id IS NULL THEN RETURN NULL; END IF;
+  IF saga.status <> 'running' AND NOT saga.reversing THEN RETURN '{"fenced": true}'; END IF;
+  RETURN json_build_object(
+    'ahead', "stepkey".ahead_of(saga),
+    'heldMs', (SELECT "stepkey".ms(clock_timestamp()) - "stepkey".ms(min(taken_at)) FROM "stepkey".locks
+               WHERE scope = saga.scope AND name = ANY (saga.locks) AND taken_at IS NOT NULL));
 END $$;
 
 CREATE FUNCTION stepkey.call_digest(p_name text, p_call_id text) RETURNS text
@@ -76,7 +282,8 @@ BEGIN
   IF "stepkey".ms(seen) < p_last AND (SELECT coalesce("stepkey".ms(lost_to), 0) FROM "stepkey".ledger) < p_last THEN
     PERFORM "stepkey".declare_loss('went-back', NULL, NULL);
   END IF;
-  UPDATE "stepkey".queues SET seen_at = greatest(seen_at, clock_timestamp()) WHERE name = 'ledger:' RETURNING seen_at INTO seen;
+  UPDATE "stepkey".queues SET seen_at = greatest(seen_at, clock_timestamp()), reconciled_at = clock_timestamp()
+  WHERE name = 'ledger:' RETURNING seen_at INTO seen;
   RETURN "stepkey".ms(seen);
 END $$;
 
@@ -87,15 +294,21 @@ DECLARE
   saga "stepkey".sagas;
   t timestamptz;
   doubt jsonb;
+  ahead integer;
 BEGIN
   -- A replay or a waiting caller takes no lock and writes nothing. What it sees may be stale by the time it acts, as
   -- any answer may: write_step checks again.
   IF EXISTS (SELECT FROM "stepkey".steps WHERE key = p_key) THEN RETURN "stepkey".read_step(p_key); END IF;
 
   IF p_once IS NOT NULL AND "stepkey".commit_durably() THEN
-    INSERT INTO "stepkey".sagas (id, scope, name, key, queue, fingerprint, started, due_at, checked)
+    -- Before the saga is recorded, so that a caller who gives up waiting leaves its key unused.
+    IF p_once[4] IS NOT NULL THEN
+      ahead := "stepkey".take_locks(p_saga, p_once[1], p_once[4:], true);
+      IF ahead > 0 THEN RETURN json_build_object('ahead', ahead); END IF;
+    END IF;
+    INSERT INTO "stepkey".sagas (id, scope, name, key, queue, fingerprint, started, due_at, checked, locks)
     VALUES (p_saga, p_once[1], p_once[2], p_once[3], p_once[2], p_fingerprint, true, clock_timestamp(),
-            coalesce("stepkey".losses(), 0))
+            coalesce("stepkey".losses(), 0), nullif(p_once[4:], '{}'))
     ON CONFLICT (id) DO NOTHING RETURNING * INTO saga;
   END IF;
 
@@ -103,7 +316,12 @@ BEGIN
     saga := "stepkey".lock_saga(p_saga);
     IF saga.id IS NULL THEN RETURN NULL; END IF;
     IF EXISTS (SELECT FROM "stepkey".steps WHERE key = p_key) THEN RETURN "stepkey".read_step(p_key); END IF;
-    IF NOT "stepkey".may_send(saga, p_undoes) THEN RETURN NULL; END IF;
+    IF NOT "stepkey".may_send(saga, p_undoes, p_terms) THEN RETURN NULL; END IF;
+    IF p_undoes IS NOT NULL OR p_terms ? 'replaces' THEN
+      IF "stepkey".is_contested(p_saga, p_undoes, (p_terms->>'replaces')::uuid) THEN RETURN NULL; END IF;
+    END IF;
+    IF saga.locks IS NOT NULL AND p_undoes IS NULL THEN ahead := "stepkey".ahead_of(saga); END IF;
+    IF ahead > 0 THEN RETURN json_build_object('ahead', ahead); END IF;
   END IF;
 
   -- A transaction's effect is lost with its record, so it is never in doubt.
@@ -168,9 +386,9 @@ BEGIN
              s.progress ? 'skipped' AS is_skipped,
              used IS NOT NULL AS is_used,
              "stepkey".call_digest(s.name, s.call_id) IN (
-               SELECT id FROM "stepkey".decisions WHERE saga_id = p_id AND kind = 'drop') AS is_dropped,
-             s.state = 'landed' AND "stepkey".is_our_effect(s) AND s.key NOT IN (
-               SELECT undoes FROM "stepkey".steps WHERE saga_id = p_id AND undoes IS NOT NULL AND state = 'landed') AS is_left
+               SELECT id FROM "stepkey".decisions WHERE saga_id = p_id AND kind = 'drop')
+               OR (s.terms ? 'attempt' AND "stepkey".is_cut_off(p_id, s.terms)) AS is_dropped,
+             s.state = 'landed' AND s.key IN (SELECT key FROM "stepkey".standing(p_id)) AS is_left
       FROM "stepkey".steps s LEFT JOIN unnest(p_used) used ON used = s.key
       WHERE s.saga_id = p_id AND s.undoes IS NULL) calls;
 
@@ -215,6 +433,15 @@ BEGIN
     jsonb_build_object('from', "stepkey".ms(l.lost_from), 'to', "stepkey".ms(t), 'carefulUntil', "stepkey".ms(l.careful_until))));
 END $$;
 
+CREATE FUNCTION stepkey.declare_receivers(p_terms jsonb) RETURNS boolean
+    LANGUAGE sql
+    AS $$
+  INSERT INTO "stepkey".receivers (name, scope, terms, used_at)
+  SELECT terms->>'name', '', terms, "stepkey".ms(clock_timestamp()) FROM jsonb_array_elements(p_terms) terms ORDER BY 1
+  ON CONFLICT DO NOTHING;
+  SELECT true
+$$;
+
 CREATE FUNCTION stepkey.drop_calls(p_saga text, p_names text[], p_call_ids text[]) RETURNS boolean
     LANGUAGE plpgsql
     AS $$
@@ -248,85 +475,13 @@ BEGIN
   WHERE saga_id = ANY (p_ids) AND (coalesce(input, fixed_input, output, fixed_output) IS NOT NULL
     OR progress ?| ARRAY['errors', 'effects', 'failure', 'unusable']);
 
+  UPDATE "stepkey".attempts SET failure = jsonb_set(failure, '{message}', dropped)
+  WHERE saga_id = ANY (p_ids) AND failure->'message' <> dropped;
+
   UPDATE "stepkey".messages SET payload = NULL WHERE saga_id = ANY (p_ids) AND payload IS NOT NULL;
   UPDATE "stepkey".waits SET details = NULL WHERE saga_id = ANY (p_ids) AND details IS NOT NULL;
   UPDATE "stepkey".actions SET actor = '', why = NULL WHERE saga_id = ANY (p_ids) AND actor <> '';
 END $$;
-
-CREATE TABLE stepkey.sagas (
-    id text NOT NULL COLLATE pg_catalog."C",
-    scope text NOT NULL COLLATE pg_catalog."C",
-    name text NOT NULL COLLATE pg_catalog."C",
-    key text NOT NULL,
-    queue text NOT NULL COLLATE pg_catalog."C",
-    fingerprint text NOT NULL,
-    input text,
-    status text DEFAULT 'running'::text NOT NULL,
-    output text,
-    failure jsonb,
-    started boolean NOT NULL,
-    expired boolean DEFAULT false NOT NULL,
-    attention jsonb,
-    flagged_at timestamp with time zone,
-    inbox integer DEFAULT 0 NOT NULL,
-    shown text,
-    version bigint DEFAULT 0 NOT NULL,
-    created_at timestamp with time zone DEFAULT clock_timestamp() NOT NULL,
-    ended_at timestamp with time zone,
-    due_at timestamp with time zone,
-    held_until timestamp with time zone,
-    fixed_input text,
-    run_id text,
-    origin text,
-    owner uuid,
-    lease_until timestamp with time zone,
-    reads text,
-    heir text,
-    checked integer DEFAULT 0 NOT NULL,
-    blind boolean DEFAULT false NOT NULL
-);
-
-COMMENT ON TABLE stepkey.sagas IS 'A saga, a step outside any saga (once:<step>), or a notice (ledger:<reason>). Values are JSON in text columns, because jsonb refuses NUL and lone surrogates.';
-
-COMMENT ON COLUMN stepkey.sagas.id IS 'Also the workflow id.';
-
-COMMENT ON COLUMN stepkey.sagas.queue IS 'Whose reconciler visits it.';
-
-COMMENT ON COLUMN stepkey.sagas.failure IS 'Why it rolls back. While it runs, a stop that waits on a doubt.';
-
-COMMENT ON COLUMN stepkey.sagas.started IS 'A workflow has run it.';
-
-COMMENT ON COLUMN stepkey.sagas.expired IS 'Retention has dropped its values.';
-
-COMMENT ON COLUMN stepkey.sagas.flagged_at IS 'Its oldest attention, counting those of its steps.';
-
-COMMENT ON COLUMN stepkey.sagas.inbox IS 'Messages received.';
-
-COMMENT ON COLUMN stepkey.sagas.shown IS 'A digest of what the workflow was last told.';
-
-COMMENT ON COLUMN stepkey.sagas.version IS 'Rises with every transition of the saga or its steps.';
-
-COMMENT ON COLUMN stepkey.sagas.due_at IS 'The next visit of the reconciler. NULL when nothing is left to do.';
-
-COMMENT ON COLUMN stepkey.sagas.held_until IS 'A reconciler is visiting.';
-
-COMMENT ON COLUMN stepkey.sagas.fixed_input IS 'What the schema made of the input at the start, if that differs from it.';
-
-COMMENT ON COLUMN stepkey.sagas.run_id IS 'The run that may make new calls: it has asked for all that earlier runs left.';
-
-COMMENT ON COLUMN stepkey.sagas.origin IS 'In a clone, the ledger that it was inherited from.';
-
-COMMENT ON COLUMN stepkey.sagas.owner IS 'The direct run that began it. That one owns it until a workflow has started it.';
-
-COMMENT ON COLUMN stepkey.sagas.lease_until IS 'Until then, no reconciler starts a workflow for it. NULL once it is handed over.';
-
-COMMENT ON COLUMN stepkey.sagas.reads IS 'What the reads of the direct run answered, a line each.';
-
-COMMENT ON COLUMN stepkey.sagas.heir IS 'The run that took over from the direct run, and gets its reads.';
-
-COMMENT ON COLUMN stepkey.sagas.checked IS 'It has been compared with its workflow since this loss.';
-
-COMMENT ON COLUMN stepkey.sagas.blind IS 'After a loss, Temporal could not say what it had done.';
 
 CREATE FUNCTION stepkey.end_saga(saga stepkey.sagas, p_status text, p_output text, p_failure jsonb) RETURNS stepkey.sagas
     LANGUAGE plpgsql
@@ -339,10 +494,11 @@ BEGIN
       due_at = (SELECT clock_timestamp() FROM "stepkey".steps s WHERE s.saga_id = saga.id AND "stepkey".needs_care(s) LIMIT 1)
   WHERE id = saga.id RETURNING * INTO saga;
   IF flagged THEN PERFORM "stepkey".reflag(saga.id); END IF;
+  IF saga.locks IS NOT NULL AND NOT saga.reversing THEN PERFORM "stepkey".release_locks(saga.id); END IF;
   RETURN saga;
 END $$;
 
-CREATE FUNCTION stepkey.enter(p_version integer, p_id text, p_own boolean, p_unread_ms integer DEFAULT NULL::integer) RETURNS boolean
+CREATE FUNCTION stepkey.enter(p_version integer, p_id text, p_own boolean, p_unread_ms integer DEFAULT NULL::integer, p_is_plain boolean DEFAULT false) RETURNS boolean
     LANGUAGE plpgsql
     AS $$
 DECLARE
@@ -362,6 +518,9 @@ BEGIN
   IF l.id <> p_id THEN
     RAISE 'This process opened ledger %, and its database now holds ledger %. Put the first back, or restart the process to use the second.', p_id, l.id
       USING ERRCODE = 'SK002';
+  END IF;
+  IF p_is_plain AND l.codec_sample <> '' THEN
+    RAISE 'The values of this ledger are encoded, and this process has no codec.' USING ERRCODE = 'SK020';
   END IF;
 
   IF p_own AND l.server <> "stepkey".server() THEN
@@ -385,11 +544,7 @@ DECLARE
 BEGIN
   IF saga.id IS NULL THEN RETURN NULL; END IF;
   IF saga.status = 'running' THEN
-    SELECT json_agg("stepkey".row_ref(s) ORDER BY s.position) FILTER (WHERE "stepkey".is_our_effect(s)),
-           json_agg("stepkey".row_ref(s)) FILTER (WHERE s.state = 'open' AND s.progress ?| ARRAY['send', 'doubt', 'accepted'])
-    INTO irreversible, unsettled
-    FROM "stepkey".steps s WHERE s.saga_id = p_id AND s.terms->>'undo' = 'irreversible';
-
+    SELECT * INTO irreversible, unsettled FROM "stepkey".irreversibles(p_id, NULL);
     IF irreversible IS NOT NULL THEN
       UPDATE "stepkey".sagas SET failure = NULL WHERE id = p_id RETURNING * INTO saga;
     ELSIF unsettled IS NOT NULL THEN
@@ -407,6 +562,45 @@ BEGIN
   RETURN json_build_object('saga', "stepkey".saga_json(saga), 'irreversible', irreversible, 'unsettled', unsettled);
 END $$;
 
+CREATE FUNCTION stepkey.finish_pass(p_name text, p_scope text, p_token uuid, p_requests integer, p_arrived_ms double precision, p_version integer, p_health jsonb, p_slow_ms double precision, p_answered text) RETURNS jsonb
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+  r "stepkey".receivers;
+  t float8;
+  admitted float8;
+BEGIN
+  UPDATE "stepkey".receivers SET used_at = used_at WHERE (name, scope) = (p_name, p_scope) RETURNING * INTO r;
+  t := "stepkey".ms(clock_timestamp());
+  IF r.version <> p_version THEN RETURN "stepkey".receiver_json(r, t); END IF;
+
+  UPDATE "stepkey".receiver_passes
+  SET holds_until = 0, requests = p_requests,
+      counts_until = CASE WHEN p_requests = 0 THEN 0
+                          ELSE coalesce(least(t, admitted_at + p_arrived_ms) + (r.terms#>>'{rate,perMs}')::float8, 0) END
+  WHERE token = p_token RETURNING admitted_at INTO admitted;
+  IF p_requests = 0 THEN RETURN NULL; END IF;
+
+  UPDATE "stepkey".receivers
+  SET health = coalesce(p_health, health), version = version + (p_health IS NOT NULL)::integer,
+      slowed_until = greatest(slowed_until, t + nullif(p_slow_ms, 0)),
+      send_answered_at = greatest(send_answered_at, CASE WHEN p_answered = 'send' THEN admitted END),
+      any_answered_at = greatest(any_answered_at, CASE WHEN p_answered IS NOT NULL THEN admitted END),
+      pace_ms = coalesce(0.8 * pace_ms + 0.2 * (t - admitted), t - admitted, pace_ms),
+      notice = CASE WHEN coalesce(p_health, health) ? 'down' THEN notice END
+  WHERE (name, scope) = (p_name, p_scope);
+
+  IF r.health ? 'down' AND NOT p_health ? 'down' THEN
+    PERFORM "stepkey".hasten_line(p_name);
+    -- Locked first, so that of two scopes that come back together, the second sees that it is the last.
+    UPDATE "stepkey".sagas SET version = version + 1 WHERE id = r.notice;
+    PERFORM "stepkey".end_saga(saga, 'completed', NULL, NULL) FROM "stepkey".sagas saga
+    WHERE id = r.notice AND attention IS NOT NULL
+      AND NOT EXISTS (SELECT FROM "stepkey".receivers WHERE name = p_name AND notice = r.notice);
+  END IF;
+  RETURN NULL;
+END $$;
+
 CREATE FUNCTION stepkey.flag_saga(p_id text, p_status text, p_seen jsonb, p_next jsonb) RETURNS boolean
     LANGUAGE plpgsql
     AS $$
@@ -419,10 +613,63 @@ BEGIN
     saga := "stepkey".lock_saga(p_id);
   END IF;
   IF saga.id IS NULL THEN RETURN NULL; END IF;
-  IF saga.status <> p_status OR saga.attention - 'told' IS DISTINCT FROM p_seen - 'told' THEN RETURN false; END IF;
+  IF saga.status <> p_status OR saga.attention - 'told' - 'detail' IS DISTINCT FROM p_seen - 'told' - 'detail' THEN RETURN false; END IF;
   UPDATE "stepkey".sagas SET attention = jsonb_build_object('since', "stepkey".ms(clock_timestamp())) || p_next WHERE id = p_id;
   PERFORM "stepkey".reflag(p_id);
   RETURN true;
+END $$;
+
+CREATE FUNCTION stepkey.halted_at(p_name text, p_per_scope boolean, p_saga_scope text) RETURNS double precision
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+  t float8 := "stepkey".ms(clock_timestamp());
+BEGIN
+  RETURN greatest(
+    (SELECT CASE WHEN health ? 'down' THEN t ELSE (health->>'upAt')::float8 END FROM "stepkey".receivers
+     WHERE name = p_name AND scope = CASE WHEN p_per_scope THEN p_saga_scope ELSE '' END),
+    (SELECT max(coalesce(ended_at, t)) FROM "stepkey".receiver_pauses WHERE name = p_name AND scope IN ('', p_saga_scope)));
+END $$;
+
+CREATE FUNCTION stepkey.hasten_line(p_name text) RETURNS void
+    LANGUAGE sql
+    AS $$
+  UPDATE "stepkey".sagas SET due_at = least(due_at, clock_timestamp()) WHERE id = ANY (ARRAY(
+    SELECT id FROM "stepkey".sagas WHERE id IN (SELECT saga_id FROM "stepkey".receiver_line WHERE name = p_name)
+    FOR NO KEY UPDATE SKIP LOCKED))
+$$;
+
+CREATE TABLE stepkey.receivers (
+    name text NOT NULL COLLATE pg_catalog."C",
+    scope text NOT NULL COLLATE pg_catalog."C",
+    terms jsonb NOT NULL,
+    health jsonb DEFAULT '{}'::jsonb NOT NULL,
+    version integer DEFAULT 0 NOT NULL,
+    slowed_until double precision DEFAULT 0 NOT NULL,
+    send_answered_at double precision DEFAULT 0 NOT NULL,
+    any_answered_at double precision DEFAULT 0 NOT NULL,
+    pace_ms double precision,
+    used_at double precision NOT NULL,
+    notice text
+);
+
+COMMENT ON TABLE stepkey.receivers IS 'What all processes share about a receiver. The scope is empty unless it is perScope. Admission locks this row.';
+
+COMMENT ON COLUMN stepkey.receivers.terms IS 'Its definition, as the last process to use it had it.';
+
+COMMENT ON COLUMN stepkey.receivers.version IS 'Rises with each change of health.';
+
+COMMENT ON COLUMN stepkey.receivers.pace_ms IS 'A moving average of how long a pass is held.';
+
+CREATE FUNCTION stepkey.hindrance(r stepkey.receivers, p_saga_scope text, t double precision) RETURNS text
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+  RETURN CASE
+    WHEN EXISTS (SELECT FROM "stepkey".receiver_pauses WHERE name = r.name AND scope IN ('', p_saga_scope) AND ended_at IS NULL) THEN 'paused'
+    WHEN r.health ? 'down' THEN 'down'
+    WHEN r.slowed_until > t THEN 'slowed'
+    ELSE 'busy' END;
 END $$;
 
 CREATE FUNCTION stepkey.hold_saga(p_id text) RETURNS boolean
@@ -440,6 +687,36 @@ BEGIN
 EXCEPTION WHEN feature_not_supported OR insufficient_privilege OR object_not_in_prerequisite_state THEN
   -- Some hosted servers keep these to themselves.
   RETURN objects;
+END $$;
+
+CREATE FUNCTION stepkey.irreversibles(p_saga text, p_path text, OUT landed json, OUT unsettled json) RETURNS record
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+  SELECT json_agg("stepkey".row_ref(s) ORDER BY s.position) FILTER (WHERE "stepkey".is_our_effect(s)),
+         json_agg("stepkey".row_ref(s)) FILTER (WHERE s.state = 'open' AND s.progress ?| ARRAY['send', 'doubt', 'accepted'])
+  INTO landed, unsettled
+  FROM "stepkey".steps s
+  WHERE s.saga_id = p_saga AND s.terms->>'undo' = 'irreversible'
+    AND (p_path IS NULL OR "stepkey".is_within(s.terms->>'attempt', p_path));
+END $$;
+
+CREATE FUNCTION stepkey.is_contested(p_saga text, p_undoes uuid, p_replaces uuid) RETURNS boolean
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+  RETURN EXISTS (
+    SELECT FROM "stepkey".steps s WHERE s.saga_id = p_saga AND (
+      (s.terms->>'replaces' = p_undoes::text AND (s.state <> 'failed' OR s.progress ? 'late'))
+      OR s.undoes = p_replaces OR (s.key = p_replaces AND s.progress ? 'skipped')));
+END $$;
+
+CREATE FUNCTION stepkey.is_cut_off(p_saga text, p_terms jsonb) RETURNS boolean
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+  RETURN EXISTS (SELECT FROM "stepkey".attempts
+                 WHERE saga_id = p_saga AND failure IS NOT NULL AND "stepkey".is_within(p_terms->>'attempt', path));
 END $$;
 
 CREATE TABLE stepkey.steps (
@@ -481,6 +758,58 @@ CREATE FUNCTION stepkey.is_our_effect(s stepkey.steps) RETURNS boolean
     LANGUAGE sql IMMUTABLE
     AS $$ SELECT s.undoes IS NULL AND (s.state = 'landed' OR s.progress ? 'late') AND NOT s.progress ? 'skipped' $$;
 
+CREATE FUNCTION stepkey.is_wanted(p_saga text, p_call jsonb) RETURNS boolean
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+  RETURN coalesce((SELECT "stepkey".may_send(saga, (p_call->>'undoes')::uuid, p_call) FROM "stepkey".sagas saga WHERE id = p_saga), true);
+END $$;
+
+CREATE FUNCTION stepkey.is_within(p_path text, p_outer text) RETURNS boolean
+    LANGUAGE sql IMMUTABLE
+    AS $$ SELECT starts_with(p_path || '/', p_outer || '/') $$;
+
+CREATE FUNCTION stepkey.join_line(p_id text, p_scope text, p_names text[], p_lapses_at timestamp with time zone) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+  t timestamptz := clock_timestamp();
+BEGIN
+  INSERT INTO "stepkey".locks (saga_id, scope, name, arrived_at, lapses_at)
+  SELECT p_id, p_scope, name, t, p_lapses_at FROM unnest(p_names) name ORDER BY name
+  ON CONFLICT (saga_id, name) DO UPDATE SET lapses_at = p_lapses_at WHERE p_lapses_at IS NOT NULL;
+END $$;
+
+CREATE FUNCTION stepkey.keep_place(p_key uuid, p_back_by double precision) RETURNS boolean
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+  IF p_back_by IS NULL THEN
+    DELETE FROM "stepkey".receiver_line WHERE key = p_key;
+  ELSE
+    UPDATE "stepkey".receiver_line SET back_by = p_back_by WHERE key = p_key;
+  END IF;
+  RETURN FOUND;
+END $$;
+
+CREATE FUNCTION stepkey.list_receivers() RETURNS json
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+  t float8 := "stepkey".ms(clock_timestamp());
+BEGIN
+  RETURN (SELECT coalesce(json_agg(json_build_object(
+    'name', r.name, 'scope', r.scope, 'terms', r.terms, 'health', r.health, 'notice', r.notice,
+    'why', "stepkey".hindrance(r, r.scope, t), 'slowedUntil', r.slowed_until,
+    'inFlight', (SELECT count(*) FROM "stepkey".receiver_passes WHERE (name, scope) = (r.name, r.scope) AND holds_until > t),
+    'waiting', (SELECT count(*) FROM "stepkey".receiver_line place
+                WHERE (name, scope) = (r.name, r.scope) AND "stepkey".still_waits(place)),
+    'pauses', (SELECT coalesce(json_agg(json_build_object('scope', scope, 'since', paused_at, 'by', actor, 'why', why)
+                                        ORDER BY paused_at), '[]')
+               FROM "stepkey".receiver_pauses WHERE name = r.name AND ended_at IS NULL AND (r.scope = '' OR scope IN ('', r.scope)))
+  ) ORDER BY r.name, r.scope), '[]') FROM "stepkey".receivers r);
+END $$;
+
 CREATE FUNCTION stepkey.lock_saga(p_id text) RETURNS stepkey.sagas
     LANGUAGE plpgsql
     AS $$
@@ -497,6 +826,17 @@ BEGIN
   END IF;
   RETURN saga;
 END $$;
+
+CREATE FUNCTION stepkey.locks_json(p_id text) RETURNS json
+    LANGUAGE sql STABLE
+    AS $$
+  SELECT coalesce(json_agg(json_build_object(
+    'name', own.name,
+    'holder', (SELECT saga_id FROM "stepkey".locks l WHERE (l.scope, l.name) = (own.scope, own.name) AND taken_at IS NOT NULL),
+    'waiting', ARRAY(SELECT saga_id FROM "stepkey".locks l WHERE (l.scope, l.name) = (own.scope, own.name) AND taken_at IS NULL
+                     ORDER BY arrived_at, saga_id LIMIT 20)) ORDER BY own.name), '[]')
+  FROM "stepkey".locks own WHERE own.saga_id = p_id
+$$;
 
 CREATE FUNCTION stepkey.losses() RETURNS integer
     LANGUAGE sql STABLE
@@ -521,11 +861,13 @@ BEGIN
   RETURN NULL;
 END $$;
 
-CREATE FUNCTION stepkey.may_send(saga stepkey.sagas, p_undoes uuid) RETURNS boolean
+CREATE FUNCTION stepkey.may_send(saga stepkey.sagas, p_undoes uuid, p_terms jsonb) RETURNS boolean
     LANGUAGE plpgsql
     AS $$
 BEGIN
-  IF p_undoes IS NULL THEN RETURN saga.status = 'running'; END IF;
+  IF p_undoes IS NULL THEN
+    RETURN saga.status = 'running' AND NOT (p_terms ? 'attempt' AND "stepkey".is_cut_off(saga.id, p_terms));
+  END IF;
   RETURN EXISTS (SELECT FROM "stepkey".steps s WHERE s.key = p_undoes AND "stepkey".is_our_effect(s));
 END $$;
 
@@ -537,6 +879,45 @@ BEGIN
      AND (p_terms->>'kind' = 'transaction' OR "stepkey".lost_send(saga, p_name, p_call_id, NULL, p_terms) IS NULL);
 END $$;
 
+CREATE FUNCTION stepkey.move_attempt(p_saga text, p_path text, p_timeout_ms double precision, p_ends boolean, p_failure jsonb) RETURNS json
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+  saga "stepkey".sagas := "stepkey".lock_saga(p_saga);
+  attempt "stepkey".attempts;
+  irreversible json;
+  unsettled json;
+  standing json;
+BEGIN
+  IF saga.id IS NULL THEN RETURN NULL; END IF;
+  IF saga.status <> 'running' THEN RETURN json_build_object('saga', "stepkey".saga_json(saga)); END IF;
+  IF EXISTS (SELECT FROM "stepkey".attempts WHERE saga_id = p_saga AND failure IS NOT NULL AND starts_with(p_path, path || '/')) THEN
+    RETURN json_build_object('saga', "stepkey".saga_json(saga), 'cutOff', true);
+  END IF;
+
+  INSERT INTO "stepkey".attempts (saga_id, path, expires_at)
+  VALUES (p_saga, p_path, clock_timestamp() + p_timeout_ms * interval '1 ms') ON CONFLICT DO NOTHING;
+  SELECT * INTO attempt FROM "stepkey".attempts WHERE saga_id = p_saga AND path = p_path;
+
+  IF p_ends AND attempt.ended_at IS NULL THEN
+    IF p_failure IS NOT NULL THEN SELECT * INTO irreversible, unsettled FROM "stepkey".irreversibles(p_saga, p_path); END IF;
+    IF coalesce(irreversible, unsettled) IS NULL THEN
+      UPDATE "stepkey".attempts SET ended_at = clock_timestamp(), failure = p_failure
+      WHERE saga_id = p_saga AND path = p_path RETURNING * INTO attempt;
+    END IF;
+  END IF;
+
+  IF attempt.failure IS NOT NULL THEN
+    SELECT json_agg("stepkey".row_ref(s)) INTO unsettled FROM "stepkey".steps s
+    WHERE s.saga_id = p_saga AND s.state = 'open' AND "stepkey".is_within(s.terms->>'attempt', p_path);
+    SELECT json_agg("stepkey".row_ref(s) ORDER BY s.position DESC) INTO standing FROM "stepkey".standing(p_saga) s
+    WHERE s.terms->>'undo' = 'effect' AND "stepkey".is_within(s.terms->>'attempt', p_path);
+  END IF;
+  RETURN json_build_object(
+    'saga', "stepkey".saga_json(saga), 'attempt', "stepkey".attempt_json(attempt), 'now', "stepkey".ms(clock_timestamp()),
+    'irreversible', irreversible, 'unsettled', unsettled, 'standing', standing);
+END $$;
+
 CREATE FUNCTION stepkey.ms(t timestamp with time zone) RETURNS double precision
     LANGUAGE sql STABLE
     AS $$ SELECT floor(date_part('epoch', t) * 1000) $$;
@@ -544,6 +925,17 @@ CREATE FUNCTION stepkey.ms(t timestamp with time zone) RETURNS double precision
 CREATE FUNCTION stepkey.needs_care(s stepkey.steps) RETURNS boolean
     LANGUAGE sql IMMUTABLE
     AS $$ SELECT s.attention IS NOT NULL OR s.progress ?| ARRAY['send', 'unansweredAt', 'late'] $$;
+
+CREATE FUNCTION stepkey.places_json(p_saga text) RETURNS json
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+  RETURN (SELECT coalesce(json_agg(place.call || jsonb_build_object(
+      'receiver', name, 'key', key, 'since', arrived_at,
+      'why', "stepkey".hindrance(r, saga_scope, "stepkey".ms(clock_timestamp()))) ORDER BY arrived_at), '[]')
+    FROM "stepkey".receiver_line place JOIN "stepkey".receivers r USING (name, scope)
+    WHERE saga_id = p_saga AND "stepkey".still_waits(place));
+END $$;
 
 CREATE FUNCTION stepkey.raise_notice(p_reason text, p_key text, p_facts jsonb) RETURNS text
     LANGUAGE plpgsql
@@ -582,6 +974,8 @@ BEGIN
               FROM "stepkey".steps s WHERE s.saga_id = p_id),
     'waits', (SELECT coalesce(json_agg(json_build_object(
                 'name', w.name, 'callId', w.call_id, 'match', w.match, 'details', w.details, 'state', w.state,
+                'answeredAt', (SELECT "stepkey".ms(m.sent_at) FROM "stepkey".messages m
+                               WHERE (m.saga_id, m.name, m.id) = (p_id, w.name, w.message_id) AND w.state = 'answered'),
                 'openedAt', "stepkey".ms(w.opened_at), 'expiresAt', "stepkey".ms(w.expires_at)) ORDER BY w.opened_at), '[]')
               FROM "stepkey".waits w WHERE w.saga_id = p_id),
     'inbox', (SELECT coalesce(json_agg(json_build_array(m.name, m.count)), '[]')
@@ -589,7 +983,13 @@ BEGIN
     'actions', (SELECT coalesce(json_agg(json_build_object(
                   'action', a.action, 'target', a.target, 'by', a.actor, 'why', a.why, 'at', "stepkey".ms(a.at)) ORDER BY a.id), '[]')
                 FROM "stepkey".actions a WHERE a.saga_id = p_id),
-    'drops', (SELECT count(*) FROM "stepkey".decisions WHERE saga_id = p_id AND kind = 'drop'))
+    'attempts', (SELECT coalesce(json_agg("stepkey".attempt_json(a) ORDER BY a.opened_at, a.path), '[]')
+                 FROM "stepkey".attempts a WHERE a.saga_id = p_id),
+    'locks', CASE WHEN saga.locks IS NULL THEN '[]' ELSE "stepkey".locks_json(p_id) END,
+    'places', "stepkey".places_json(p_id),
+    'reversed', (SELECT coalesce(json_agg(id), '[]') FROM "stepkey".decisions WHERE saga_id = p_id AND kind = 'reverse'),
+    'dropped', ARRAY(SELECT s.key FROM "stepkey".decisions d JOIN "stepkey".steps s USING (saga_id)
+                     WHERE saga_id = p_id AND d.kind = 'drop' AND s.undoes IS NULL AND d.id = "stepkey".call_digest(s.name, s.call_id)))
   FROM "stepkey".sagas saga WHERE id = p_id);
 END $$;
 
@@ -614,12 +1014,20 @@ CREATE FUNCTION stepkey.read_step(p_key uuid) RETURNS json
 BEGIN
   RETURN (
     SELECT "stepkey".written(saga, clock_timestamp())::jsonb || jsonb_build_object(
+      'cutOff', s.terms ? 'attempt' AND "stepkey".is_cut_off(s.saga_id, s.terms),
       'step', "stepkey".step_json(s) || jsonb_build_object('input', s.input, 'output', s.output)
         -- 0.1.0 writes back as progress any field that it does not know.
         || CASE WHEN "stepkey".losses() IS NULL THEN '{}'
                 ELSE jsonb_build_object('fixedInput', s.fixed_input, 'fixedOutput', s.fixed_output) END)
     FROM "stepkey".steps s JOIN "stepkey".sagas saga ON saga.id = s.saga_id WHERE s.key = p_key);
 END $$;
+
+CREATE FUNCTION stepkey.receiver_json(r stepkey.receivers, t double precision) RETURNS jsonb
+    LANGUAGE sql STABLE
+    AS $$
+  SELECT jsonb_build_object('now', t, 'health', r.health, 'version', r.version,
+    'answeredAt', jsonb_build_object('send', r.send_answered_at, 'any', r.any_answered_at))
+$$;
 
 CREATE FUNCTION stepkey.reflag(p_id text) RETURNS void
     LANGUAGE plpgsql
@@ -633,6 +1041,83 @@ BEGIN
   WHERE id = p_id;
 END $$;
 
+CREATE FUNCTION stepkey.release_locks(p_id text) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+  WITH freed AS (DELETE FROM "stepkey".locks WHERE saga_id = p_id RETURNING scope, name)
+  UPDATE "stepkey".sagas SET due_at = least(due_at, clock_timestamp()) WHERE id = ANY (ARRAY(
+    SELECT id FROM "stepkey".sagas WHERE id = ANY (ARRAY(
+      SELECT (SELECT saga_id FROM "stepkey".locks l WHERE (l.scope, l.name) = (freed.scope, freed.name) AND saga_id <> p_id
+              ORDER BY arrived_at, saga_id LIMIT 1) FROM freed))
+    FOR NO KEY UPDATE SKIP LOCKED));
+END $$;
+
+CREATE FUNCTION stepkey.renew_pass(p_name text, p_scope text, p_token uuid, p_start_ms double precision, p_run_ms double precision) RETURNS boolean
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+  r "stepkey".receivers;
+  t float8;
+BEGIN
+  UPDATE "stepkey".receivers SET used_at = used_at WHERE (name, scope) = (p_name, p_scope) RETURNING * INTO r;
+  t := "stepkey".ms(clock_timestamp());
+  UPDATE "stepkey".receiver_passes own
+  SET holds_until = t + coalesce(p_start_ms, 0) + p_run_ms,
+      counts_until = greatest(counts_until, t + p_start_ms + (r.terms#>>'{rate,perMs}')::float8)
+  WHERE token = p_token AND holds_until > t AND (p_start_ms IS NULL OR counts_until > t OR (
+    SELECT own.requests + coalesce(sum(requests), 0) <= (r.terms#>>'{rate,limit}')::integer
+    FROM "stepkey".receiver_passes WHERE (name, scope) = (p_name, p_scope) AND counts_until > t) IS NOT FALSE);
+  RETURN FOUND;
+END $$;
+
+CREATE FUNCTION stepkey.reverse_saga(p_id text, p_keys uuid[]) RETURNS boolean
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+  saga "stepkey".sagas := "stepkey".lock_saga(p_id);
+BEGIN
+  IF saga.id IS NULL THEN RETURN NULL; END IF;
+  INSERT INTO "stepkey".decisions (saga_id, kind, id, outcome) SELECT p_id, 'reverse', key, 'true' FROM unnest(p_keys) key
+  ON CONFLICT DO NOTHING;
+  IF NOT FOUND THEN RETURN false; END IF;
+  UPDATE "stepkey".sagas SET reversing = true, due_at = least(due_at, clock_timestamp()) WHERE id = p_id;
+  PERFORM "stepkey".join_line(p_id, saga.scope, saga.locks, NULL);
+  RETURN true;
+END $$;
+
+CREATE FUNCTION stepkey.review_receivers(p_terms jsonb) RETURNS boolean
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+  t float8 := "stepkey".ms(clock_timestamp());
+  r "stepkey".receivers;
+  told text;
+BEGIN
+  PERFORM "stepkey".declare_receivers(p_terms);
+  FOR r IN SELECT * FROM "stepkey".receivers WHERE notice IS NULL AND (health#>>'{down,pageAt}')::float8 <= t
+           ORDER BY name, scope FOR NO KEY UPDATE SKIP LOCKED LOOP
+    -- Scopes that go down at about the same time share a notice. One that has long been down hides no later outage.
+    SELECT id INTO told FROM "stepkey".sagas
+    WHERE id IN (SELECT notice FROM "stepkey".receivers WHERE name = r.name) AND attention IS NOT NULL
+      AND "stepkey".ms(flagged_at) > t - 600000 LIMIT 1 FOR NO KEY UPDATE;
+    told := coalesce(told, "stepkey".raise_notice('receiver-down', r.name || '.' || t::bigint,
+      jsonb_build_object('receiver', r.name, 'failingSince', r.health#>'{failing,since}')));
+    UPDATE "stepkey".receivers SET notice = told WHERE (name, scope) = (r.name, r.scope);
+  END LOOP;
+
+  -- Even one that rests asks again within half an hour.
+  DELETE FROM "stepkey".receiver_line WHERE key = ANY (ARRAY(
+    SELECT key FROM "stepkey".receiver_line WHERE seen_at < t - 2400000 FOR UPDATE SKIP LOCKED));
+  DELETE FROM "stepkey".receiver_passes WHERE token = ANY (ARRAY(
+    SELECT token FROM "stepkey".receiver_passes WHERE greatest(holds_until, counts_until) < t - 60000 FOR UPDATE SKIP LOCKED));
+  DELETE FROM "stepkey".receivers WHERE (name, scope) IN (
+    SELECT name, scope FROM "stepkey".receivers idle WHERE scope <> '' AND used_at < t - 86400000 AND NOT health ? 'down'
+      AND NOT EXISTS (SELECT FROM "stepkey".receiver_passes WHERE (name, scope) = (idle.name, idle.scope))
+    FOR UPDATE SKIP LOCKED);
+  RETURN true;
+END $$;
+
 CREATE FUNCTION stepkey.roll_back_saga(p_id text) RETURNS json
     LANGUAGE plpgsql
     AS $$
@@ -643,16 +1128,21 @@ DECLARE
 BEGIN
   IF saga.id IS NULL THEN RETURN NULL; END IF;
   IF saga.status = 'compensating' THEN
-    SELECT json_agg("stepkey".row_ref(s)) FILTER (WHERE s.state = 'open'),
-           json_agg("stepkey".row_ref(s) ORDER BY s.position DESC)
-             FILTER (WHERE "stepkey".is_our_effect(s) AND s.terms->>'undo' = 'effect')
-    INTO unsettled, standing
-    FROM "stepkey".steps s
-    WHERE s.saga_id = p_id AND s.undoes IS NULL
-      AND s.key NOT IN (SELECT undoes FROM "stepkey".steps WHERE saga_id = p_id AND undoes IS NOT NULL AND state = 'landed');
+    SELECT json_agg("stepkey".row_ref(s)) INTO unsettled FROM "stepkey".steps s
+    WHERE s.saga_id = p_id AND s.undoes IS NULL AND s.state = 'open';
+    SELECT json_agg("stepkey".row_ref(s) ORDER BY s.position DESC) INTO standing FROM "stepkey".standing(p_id) s
+    WHERE s.terms->>'undo' = 'effect';
 
     IF coalesce(unsettled, standing) IS NULL THEN
       saga := "stepkey".end_saga(saga, 'compensated', NULL, saga.failure);
+    END IF;
+  ELSIF saga.status = 'completed' AND saga.reversing THEN
+    SELECT json_agg("stepkey".row_ref(s) ORDER BY s.position DESC) INTO standing FROM "stepkey".standing(p_id) s
+    WHERE s.key::text IN (SELECT id FROM "stepkey".decisions WHERE saga_id = p_id AND kind = 'reverse');
+
+    IF standing IS NULL THEN
+      UPDATE "stepkey".sagas SET reversing = false, attention = NULL WHERE id = p_id RETURNING * INTO saga;
+      PERFORM "stepkey".release_locks(p_id), "stepkey".reflag(p_id);
     END IF;
   END IF;
   RETURN json_build_object('saga', "stepkey".saga_json(saga), 'unsettled', unsettled, 'standing', standing);
@@ -672,6 +1162,7 @@ CREATE FUNCTION stepkey.saga_json(s stepkey.sagas) RETURNS json
     'version', s.version, 'createdAt', "stepkey".ms(s.created_at), 'endedAt', "stepkey".ms(s.ended_at),
     'runId', s.run_id, 'origin', s.origin, 'checked', s.checked,
     'behind', s.checked < "stepkey".losses(), 'blind', s.blind, 'direct', s.owner IS NOT NULL,
+    'locks', s.locks, 'dispatch', s.dispatch, 'reversing', s.reversing,
     'leased', s.lease_until > clock_timestamp() AND NOT s.started AND s.status = 'running' AND s.failure IS NULL)
 $$;
 
@@ -679,7 +1170,38 @@ CREATE FUNCTION stepkey.server() RETURNS text
     LANGUAGE sql STABLE
     AS $$ SELECT concat_ws('/', "stepkey".ms(pg_postmaster_start_time()), current_database(), '"stepkey".ledger'::regclass::oid) $$;
 
-CREATE FUNCTION stepkey.start_saga(p_id text, p_scope text, p_name text, p_key text, p_queue text, p_fingerprint text, p_input text, p_started boolean, p_fixed_input text DEFAULT NULL::text, p_run_id text DEFAULT NULL::text) RETURNS json
+CREATE FUNCTION stepkey.set_pause(p_name text, p_scope text, p_paused boolean, p_actor text, p_why text) RETURNS boolean
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+  t float8 := "stepkey".ms(clock_timestamp());
+BEGIN
+  IF NOT EXISTS (SELECT FROM "stepkey".receivers WHERE name = p_name AND "stepkey".commit_durably()) THEN RETURN NULL; END IF;
+  IF p_paused THEN
+    INSERT INTO "stepkey".receiver_pauses (name, scope, paused_at, actor, why) VALUES (p_name, p_scope, t, p_actor, p_why)
+    ON CONFLICT DO NOTHING;
+    RETURN FOUND;
+  END IF;
+  UPDATE "stepkey".receiver_pauses SET (ended_at, ended_by, ended_why) = (t, p_actor, p_why)
+  WHERE (name, scope) = (p_name, p_scope) AND ended_at IS NULL;
+  IF NOT FOUND THEN RETURN false; END IF;
+  PERFORM "stepkey".hasten_line(p_name);
+  RETURN true;
+END $$;
+
+CREATE FUNCTION stepkey.standing(p_saga text) RETURNS SETOF stepkey.steps
+    LANGUAGE sql STABLE
+    AS $$
+  SELECT * FROM "stepkey".steps s
+  WHERE s.saga_id = p_saga AND "stepkey".is_our_effect(s)
+    AND s.key NOT IN (SELECT undoes FROM "stepkey".steps WHERE saga_id = p_saga AND undoes IS NOT NULL AND state = 'landed')
+    AND s.key NOT IN (
+      SELECT (terms->>'replaces')::uuid FROM "stepkey".steps
+      WHERE saga_id = p_saga AND terms ? 'replaces' AND (state = 'landed' OR progress ? 'late')
+      EXCEPT SELECT undoes FROM "stepkey".steps WHERE saga_id = p_saga)
+$$;
+
+CREATE FUNCTION stepkey.start_saga(p_id text, p_scope text, p_name text, p_key text, p_queue text, p_fingerprint text, p_input text, p_started boolean, p_fixed_input text DEFAULT NULL::text, p_run_id text DEFAULT NULL::text, p_locks text[] DEFAULT NULL::text[], p_dispatch jsonb DEFAULT NULL::jsonb) RETURNS json
     LANGUAGE plpgsql
     AS $$
 DECLARE
@@ -688,11 +1210,13 @@ DECLARE
 BEGIN
   PERFORM "stepkey".commit_durably();
   LOOP
-    INSERT INTO "stepkey".sagas (id, scope, name, key, queue, fingerprint, input, fixed_input, started, run_id, due_at, checked)
+    INSERT INTO "stepkey".sagas (id, scope, name, key, queue, fingerprint, input, fixed_input, started, run_id, due_at,
+                               checked, locks, dispatch)
     VALUES (p_id, p_scope, p_name, p_key, p_queue, p_fingerprint, p_input, p_fixed_input, p_started, p_run_id,
-            clock_timestamp(), coalesce("stepkey".losses(), 0))
+            clock_timestamp(), coalesce("stepkey".losses(), 0), p_locks, p_dispatch)
     ON CONFLICT (id) DO NOTHING RETURNING * INTO saga;
     created := FOUND;
+    IF created AND p_locks IS NOT NULL THEN PERFORM "stepkey".join_line(p_id, p_scope, p_locks, NULL); END IF;
     -- No lock for a repeat start: it may be inside a user's long transaction, and would hold up the saga's steps.
     IF NOT created THEN SELECT * INTO saga FROM "stepkey".sagas WHERE id = p_id; END IF;
     -- Retention may have forgotten the row between the two statements.
@@ -723,18 +1247,83 @@ CREATE FUNCTION stepkey.step_json(s stepkey.steps) RETURNS jsonb
     'attention', s.attention, 'version', s.version, 'claimedAt', "stepkey".ms(s.claimed_at))
 $$;
 
+CREATE TABLE stepkey.receiver_line (
+    key uuid NOT NULL,
+    name text NOT NULL COLLATE pg_catalog."C",
+    scope text NOT NULL COLLATE pg_catalog."C",
+    saga_id text NOT NULL COLLATE pg_catalog."C",
+    saga_scope text NOT NULL COLLATE pg_catalog."C",
+    call jsonb NOT NULL,
+    requests integer NOT NULL,
+    round bigint NOT NULL,
+    arrived_at double precision NOT NULL,
+    seen_at double precision NOT NULL,
+    back_by double precision NOT NULL,
+    is_front boolean NOT NULL
+);
+
+COMMENT ON TABLE stepkey.receiver_line IS 'Requests that wait. Each scope has one place in each round, so that scopes take turns.';
+
+COMMENT ON COLUMN stepkey.receiver_line.back_by IS 'After this it keeps its place, but nobody waits behind it.';
+
+COMMENT ON COLUMN stepkey.receiver_line.is_front IS 'Room is kept for it.';
+
+CREATE FUNCTION stepkey.still_waits(place stepkey.receiver_line) RETURNS boolean
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+  RETURN coalesce((SELECT state = 'open' FROM "stepkey".steps WHERE key = place.key), "stepkey".is_wanted(place.saga_id, place.call));
+END $$;
+
+CREATE FUNCTION stepkey.take_locks(p_id text, p_scope text, p_names text[], p_lapses boolean) RETURNS integer
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+  t timestamptz := clock_timestamp();
+  ahead integer;
+BEGIN
+  PERFORM "stepkey".join_line(p_id, p_scope, p_names, CASE WHEN p_lapses THEN t + interval '5 seconds' END);
+  IF NOT EXISTS (SELECT FROM "stepkey".locks WHERE saga_id = p_id AND taken_at IS NULL) THEN RETURN 0; END IF;
+
+  -- A caller that has gone silent loses its place, but not while a request of its step may still land.
+  DELETE FROM "stepkey".locks WHERE lapses_at < t AND saga_id IN (
+    SELECT saga_id FROM "stepkey".locks l WHERE scope = p_scope AND name = ANY (p_names) AND lapses_at < t AND NOT EXISTS (
+      SELECT FROM "stepkey".steps s WHERE s.saga_id = l.saga_id AND s.state = 'open' AND (
+        s.progress ?| ARRAY['send', 'accepted', 'overran'] OR (s.progress ? 'doubt' AND (
+          s.progress#>>'{looked,saw}' = 'nothing'
+          AND (s.progress#>>'{looked,at}')::float8 >= (s.progress->>'unansweredAt')::float8 + (s.terms->>'settleMs')::float8
+        ) IS NOT TRUE))));
+
+  SELECT count(*) INTO ahead FROM (
+    SELECT DISTINCT other.saga_id FROM "stepkey".locks own JOIN "stepkey".locks other USING (scope, name)
+    WHERE own.saga_id = p_id AND (other.taken_at IS NOT NULL OR (other.arrived_at, other.saga_id) < (own.arrived_at, p_id))
+    LIMIT 100) line;
+  IF ahead > 0 THEN RETURN ahead; END IF;
+  BEGIN
+    UPDATE "stepkey".locks SET taken_at = t WHERE saga_id = p_id;
+  EXCEPTION WHEN unique_violation THEN
+    RETURN 1;
+  END;
+  RETURN 0;
+END $$;
+
 CREATE FUNCTION stepkey.write_step(p_saga text, p_key uuid, p_version integer, p_state text, p_output text, p_progress jsonb, p_attention jsonb, p_terms jsonb, p_reflag boolean, p_sends boolean, p_fixed_output text DEFAULT NULL::text) RETURNS json
     LANGUAGE plpgsql
     AS $$
 DECLARE
   saga "stepkey".sagas := "stepkey".lock_saga(p_saga);
   step "stepkey".steps;
+  ahead integer;
 BEGIN
+  IF p_sends AND saga.locks IS NOT NULL AND saga.status = 'running' THEN
+    ahead := "stepkey".ahead_of(saga);
+    IF ahead > 0 THEN RETURN "stepkey".read_step(p_key)::jsonb || jsonb_build_object('ahead', ahead); END IF;
+  END IF;
   UPDATE "stepkey".steps
   SET state = p_state, output = coalesce(p_output, output), progress = p_progress, attention = p_attention,
       fixed_output = CASE WHEN p_output IS NULL THEN coalesce(p_fixed_output, fixed_output) ELSE p_fixed_output END,
       terms = coalesce(p_terms, terms), version = version + 1
-  WHERE key = p_key AND version = p_version AND (NOT p_sends OR "stepkey".may_send(saga, undoes)) RETURNING * INTO step;
+  WHERE key = p_key AND version = p_version AND (NOT p_sends OR "stepkey".may_send(saga, undoes, terms)) RETURNING * INTO step;
   IF NOT FOUND THEN RETURN "stepkey".read_step(p_key); END IF;
 
   -- A saga of one step ends with that step.
@@ -749,6 +1338,9 @@ BEGIN
     PERFORM "stepkey".reflag(p_saga);
   ELSIF p_sends OR (p_state <> 'open' AND "stepkey".needs_care(step)) THEN
     UPDATE "stepkey".sagas SET due_at = least(due_at, clock_timestamp()) WHERE id = p_saga;
+  END IF;
+  IF step.terms ? 'attempt' THEN
+    RETURN "stepkey".written(saga, clock_timestamp())::jsonb || jsonb_build_object('cutOff', "stepkey".is_cut_off(p_saga, step.terms));
   END IF;
   RETURN "stepkey".written(saga, clock_timestamp());
 END $$;
@@ -790,7 +1382,15 @@ CREATE TABLE stepkey.decisions (
     decided_at timestamp with time zone DEFAULT clock_timestamp() NOT NULL
 );
 
-COMMENT ON TABLE stepkey.decisions IS 'What a run decided about its own path: a race, or a call given up. The first decision stands.';
+COMMENT ON TABLE stepkey.decisions IS 'What was decided about a path: a race, a call given up, or an effect to reverse. The first decision stands.';
+
+CREATE TABLE stepkey.errands (
+    key uuid NOT NULL,
+    kind text NOT NULL,
+    saga_id text NOT NULL,
+    queue text NOT NULL,
+    due_at timestamp with time zone NOT NULL
+);
 
 CREATE TABLE stepkey.ledger (
     only_row boolean DEFAULT true NOT NULL,
@@ -803,6 +1403,7 @@ CREATE TABLE stepkey.ledger (
     lost_to timestamp with time zone,
     careful_until timestamp with time zone,
     forgotten_until timestamp with time zone,
+    codec_sample text,
     CONSTRAINT ledger_only_row_check CHECK (only_row)
 );
 
@@ -819,6 +1420,21 @@ COMMENT ON COLUMN stepkey.ledger.losses IS 'How many times commits may have been
 COMMENT ON COLUMN stepkey.ledger.careful_until IS 'Until then, a first send is preceded by its lookup.';
 
 COMMENT ON COLUMN stepkey.ledger.forgotten_until IS 'Retention has deleted no saga that ended later.';
+
+COMMENT ON COLUMN stepkey.ledger.codec_sample IS 'A word under the codecs that encode its values. Empty if plain values were chosen.';
+
+CREATE TABLE stepkey.locks (
+    saga_id text NOT NULL COLLATE pg_catalog."C",
+    scope text NOT NULL COLLATE pg_catalog."C",
+    name text NOT NULL COLLATE pg_catalog."C",
+    arrived_at timestamp with time zone NOT NULL,
+    taken_at timestamp with time zone,
+    lapses_at timestamp with time zone
+);
+
+COMMENT ON TABLE stepkey.locks IS 'Who holds each lock, and who waits. A saga takes all of its locks at once or none, so there is no deadlock.';
+
+COMMENT ON COLUMN stepkey.locks.lapses_at IS 'Only for a step outside any saga, which has no workflow to finish it if its caller dies.';
 
 CREATE TABLE stepkey.messages (
     saga_id text NOT NULL COLLATE pg_catalog."C",
@@ -849,7 +1465,8 @@ CREATE TABLE stepkey.queues (
     name text NOT NULL COLLATE pg_catalog."C",
     seen_at timestamp with time zone DEFAULT clock_timestamp() NOT NULL,
     encoded boolean DEFAULT false NOT NULL,
-    searched integer DEFAULT 0 NOT NULL
+    searched integer DEFAULT 0 NOT NULL,
+    reconciled_at timestamp with time zone
 );
 
 COMMENT ON TABLE stepkey.queues IS 'What workers say of their task queues. The row named ledger: has the last check-in of any reconciler.';
@@ -857,6 +1474,43 @@ COMMENT ON TABLE stepkey.queues IS 'What workers say of their task queues. The r
 COMMENT ON COLUMN stepkey.queues.encoded IS 'Its workers have a payload codec, so a client without one is refused.';
 
 COMMENT ON COLUMN stepkey.queues.searched IS 'The last loss after which Temporal was searched for its missing sagas.';
+
+CREATE TABLE stepkey.receiver_passes (
+    token uuid NOT NULL,
+    name text NOT NULL COLLATE pg_catalog."C",
+    scope text NOT NULL COLLATE pg_catalog."C",
+    requests integer NOT NULL,
+    is_probe boolean NOT NULL,
+    admitted_at double precision NOT NULL,
+    holds_until double precision NOT NULL,
+    counts_until double precision NOT NULL
+);
+
+COMMENT ON TABLE stepkey.receiver_passes IS 'Admitted requests. Both of their times run out by themselves, so a process that dies leaks nothing.';
+
+COMMENT ON COLUMN stepkey.receiver_passes.requests IS 'Two for a lookup and the send that it may allow.';
+
+COMMENT ON COLUMN stepkey.receiver_passes.holds_until IS 'Until then it counts towards the concurrency.';
+
+COMMENT ON COLUMN stepkey.receiver_passes.counts_until IS 'Until then it counts towards the rate.';
+
+CREATE TABLE stepkey.receiver_pauses (
+    name text NOT NULL COLLATE pg_catalog."C",
+    scope text NOT NULL COLLATE pg_catalog."C",
+    paused_at double precision NOT NULL,
+    actor text NOT NULL,
+    why text,
+    ended_at double precision,
+    ended_by text,
+    ended_why text
+);
+
+COMMENT ON TABLE stepkey.receiver_pauses IS 'What operators paused, and when they let it go on. An empty scope means every scope.';
+
+CREATE TABLE stepkey.step_queues (
+    name text NOT NULL,
+    queue text NOT NULL
+);
 
 CREATE TABLE stepkey.waits (
     saga_id text NOT NULL COLLATE pg_catalog."C",
@@ -878,11 +1532,20 @@ COMMENT ON COLUMN stepkey.waits.round IS 'How many times it has been withdrawn.'
 ALTER TABLE ONLY stepkey.actions
     ADD CONSTRAINT actions_pkey PRIMARY KEY (id);
 
+ALTER TABLE ONLY stepkey.attempts
+    ADD CONSTRAINT attempts_pkey PRIMARY KEY (saga_id, path);
+
 ALTER TABLE ONLY stepkey.decisions
     ADD CONSTRAINT decisions_pkey PRIMARY KEY (saga_id, kind, id);
 
+ALTER TABLE ONLY stepkey.errands
+    ADD CONSTRAINT errands_pkey PRIMARY KEY (key, kind);
+
 ALTER TABLE ONLY stepkey.ledger
     ADD CONSTRAINT ledger_pkey PRIMARY KEY (only_row);
+
+ALTER TABLE ONLY stepkey.locks
+    ADD CONSTRAINT locks_pkey PRIMARY KEY (saga_id, name);
 
 ALTER TABLE ONLY stepkey.messages
     ADD CONSTRAINT messages_pkey PRIMARY KEY (saga_id, name, id);
@@ -893,8 +1556,20 @@ ALTER TABLE ONLY stepkey.migrations
 ALTER TABLE ONLY stepkey.queues
     ADD CONSTRAINT queues_pkey PRIMARY KEY (name);
 
+ALTER TABLE ONLY stepkey.receiver_line
+    ADD CONSTRAINT receiver_line_pkey PRIMARY KEY (key);
+
+ALTER TABLE ONLY stepkey.receiver_passes
+    ADD CONSTRAINT receiver_passes_pkey PRIMARY KEY (token);
+
+ALTER TABLE ONLY stepkey.receivers
+    ADD CONSTRAINT receivers_pkey PRIMARY KEY (name, scope);
+
 ALTER TABLE ONLY stepkey.sagas
     ADD CONSTRAINT sagas_pkey PRIMARY KEY (id);
+
+ALTER TABLE ONLY stepkey.step_queues
+    ADD CONSTRAINT step_queues_pkey PRIMARY KEY (name);
 
 ALTER TABLE ONLY stepkey.steps
     ADD CONSTRAINT steps_pkey PRIMARY KEY (key);
@@ -904,9 +1579,31 @@ ALTER TABLE ONLY stepkey.waits
 
 CREATE INDEX actions_by_saga ON stepkey.actions USING btree (saga_id);
 
+CREATE INDEX approvals_open ON stepkey.waits USING btree (opened_at) WHERE ((state = 'open'::text) AND starts_with(name, 'approval:'::text));
+
+CREATE INDEX errands_due ON stepkey.errands USING btree (queue, due_at);
+
+CREATE INDEX locks_in_line ON stepkey.locks USING btree (scope, name, arrived_at, saga_id);
+
+CREATE UNIQUE INDEX locks_taken ON stepkey.locks USING btree (scope, name) WHERE (taken_at IS NOT NULL);
+
+CREATE INDEX receiver_line_in_order ON stepkey.receiver_line USING btree (name, scope, round, arrived_at, key);
+
+CREATE INDEX receiver_line_of_saga ON stepkey.receiver_line USING btree (saga_id);
+
+CREATE INDEX receiver_line_of_scope ON stepkey.receiver_line USING btree (name, saga_scope, round);
+
+CREATE INDEX receiver_passes_of ON stepkey.receiver_passes USING btree (name, scope);
+
+CREATE INDEX receiver_pauses_of ON stepkey.receiver_pauses USING btree (name, scope);
+
+CREATE UNIQUE INDEX receiver_pauses_open ON stepkey.receiver_pauses USING btree (name, scope) WHERE (ended_at IS NULL);
+
 CREATE INDEX sagas_at_rest ON stepkey.sagas USING btree (queue, expired, ended_at) WHERE (due_at IS NULL);
 
 CREATE INDEX sagas_by_age ON stepkey.sagas USING btree (created_at);
+
+CREATE INDEX sagas_by_key ON stepkey.sagas USING btree (key COLLATE "C") WHERE (scope <> ''::text);
 
 CREATE INDEX sagas_by_name ON stepkey.sagas USING btree (name, created_at);
 
@@ -922,6 +1619,9 @@ CREATE INDEX steps_by_saga ON stepkey.steps USING btree (saga_id);
 
 ALTER TABLE ONLY stepkey.actions
     ADD CONSTRAINT actions_saga_id_fkey FOREIGN KEY (saga_id) REFERENCES stepkey.sagas(id) ON DELETE CASCADE;
+
+ALTER TABLE ONLY stepkey.attempts
+    ADD CONSTRAINT attempts_saga_id_fkey FOREIGN KEY (saga_id) REFERENCES stepkey.sagas(id) ON DELETE CASCADE;
 
 ALTER TABLE ONLY stepkey.decisions
     ADD CONSTRAINT decisions_saga_id_fkey FOREIGN KEY (saga_id) REFERENCES stepkey.sagas(id) ON DELETE CASCADE;

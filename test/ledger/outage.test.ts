@@ -54,7 +54,7 @@ test('a claim outlives a crash, even where commits are not synchronous by defaul
   const turn = op.turn();
   await request.reached;
   await postgres.restart();
-  expect(await op.turn()).toMatchObject({ is: 'wait', on: 'another attempt' });
+  expect(await op.turn()).toMatchObject({ is: 'wait', on: 'another send' });
   request.release();
   expect([(await turn).is, op.requests()]).toEqual(['landed', 1]);
 });

@@ -47,7 +47,7 @@ onEachDatabase((ledger) => {
       await first.reached;
       const waits = await Promise.all(Array.from({ length: 10 }, () => op.turn()));
       first.release();
-      expect(waits.map(({ on }) => on)).toEqual(Array(10).fill('another attempt'));
+      expect(waits.map(({ on }) => on)).toEqual(Array(10).fill('another send'));
       expect(await holder).toMatchObject(op.success);
       expect(op.requests()).toBe(1);
     });
