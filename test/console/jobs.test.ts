@@ -1,11 +1,13 @@
 // What people come to the console for, each done in Chromium and judged by the receivers' book.
 import { Client, Connection } from '@temporalio/client';
+import { connect } from 'stepkey/client';
 import { serveConsole } from 'stepkey/console';
 import { captureLogs } from '../saga/support/rig';
 import { drop, loseReply, refuse } from '../support/receiver';
 import { unique } from '../support/unique';
 import { until } from '../support/until';
 import { confirm, follow, leave, search, sees, textOf, useBrowser } from './support/browser';
+import { order } from './support/sagas';
 import { useShop } from './support/shop';
 
 captureLogs();
@@ -173,7 +175,7 @@ test('a refused undo is retried and another skipped, on a timeline that is drawn
   await follow(page, 'Retry');
   await confirm(page);
   await sees(page, /reserveStock.undo failed/);
-  await follow(page, 'Skip');
+  await follow(page, 'Skip…');
   await confirm(page);
   await sees(page, /was rolled back after/);
   expect(run.effects()).toEqual(['reserveStock', 'chargeCard', 'chargeCard.undo']);
@@ -261,6 +263,24 @@ test('a paused receiver gets no request until it is unpaused', async () => {
   await sees(page, 'The step chargeCard waits for payments, which is paused.');
   await follow(page, 'Health');
   await follow(page, 'Unpause');
+  await confirm(page);
+  await run.result();
+  expect(run.effects()).toEqual(ALL);
+});
+
+test('a saga on a task queue that nobody polls is moved', async () => {
+  const [id, astray] = [unique('A'), await connect({ ...shop.settings, taskQueue: unique('typo') })];
+  await astray.start(order, { id }).finally(astray.close);
+  await shop.pool.query("UPDATE sagas SET created_at = now() - interval '1 min' WHERE key = $1", [id]);
+  const run = shop.follow(shop.sagas.get(order, id), id);
+  await run.attention();
+
+  const page = await openSaga(run);
+  await follow(page, 'Move');
+  await page.getByLabel('Task queue').fill(unique('typo'));
+  await confirm(page);
+  await sees(page, /No worker polls task queue .* either/);
+  await page.getByLabel('Task queue').fill(shop.settings.taskQueue);
   await confirm(page);
   await run.result();
   expect(run.effects()).toEqual(ALL);

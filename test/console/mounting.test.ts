@@ -47,6 +47,20 @@ test.each([
   expect(await actionsOf(run)).toMatchObject([{ by: 'support', why: 'Not there & never was: 100% é' }]);
 });
 
+describe('a notice about the ledger', () => {
+  const restored = useShop();
+
+  test('is acknowledged', async () => {
+    await restored.sagas.declareRestore({ since: new Date() });
+    const page = await open(await listen(handlerFor('on-call', { sagas: restored.sagas })));
+    await follow(page, 'notice');
+    await follow(page, 'Acknowledge');
+    await confirm(page);
+    await sees(page, 'It is closed.');
+    expect((await restored.sagas.overview()).attention).toEqual([]);
+  });
+});
+
 test('it cannot be made without authorize', () => {
   expect(() => consoleHandler({ sagas: shop.sagas })).toThrow(/needs authorize/);
 });
@@ -59,7 +73,7 @@ test.each([
   [500, () => ({ name: 'support', scopes: null })],
   [500, () => ({ name: 'support', scopes: [''] })],
   [500, () => Promise.reject(new Error('a secret'))],
-])('it answers %i and shows nothing when authorize is %s', async (status, authorize) => {
+])('it answers %i and shows nothing when authorize names no proper person (case %#)', async (status, authorize) => {
   const errors = [];
   const response = await fetch(
     `${await listen(handlerFor(null, { authorize, onError: (error) => errors.push(error) }))}?view=list`,

@@ -1,5 +1,6 @@
 import { chromium } from 'playwright-core';
 import which from 'which';
+import { until } from '../../support/until';
 
 /** Chromium can reach loopback and nothing else: no other name or address resolves. */
 export function launch() {
@@ -42,7 +43,8 @@ export function useBrowser() {
 
 export const textOf = (page) => page.locator('main').innerText();
 
-export const sees = (page, text) => page.locator('main').getByText(text).first().waitFor();
+/** Waits for the text as it is drawn, on a page that may keep itself current. */
+export const sees = (page, text) => until(async () => expect(await textOf(page)).toMatch(text), 60_000);
 
 /** Does something that loads another page, and waits for that page. */
 export const leave = (page, action) => Promise.all([page.waitForEvent('load'), action()]);
