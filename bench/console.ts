@@ -32,14 +32,24 @@ async function main(): Promise<void> {
   Object.assign(process.env, stack.env);
   const sagas = await connect({ schema });
   const pool = new Pool({ connectionString: process.env.DATABASE_URL, options: `-c search_path=${schema}` });
-  if ((await sagas.list()).sagas.length === 0) await pool.query(FILL).then(() => pool.query('VACUUM ANALYZE sagas, steps, waits'));
+  if ((await sagas.list()).sagas.length === 0)
+    await pool.query(FILL).then(() => pool.query('VACUUM ANALYZE sagas, steps, waits'));
   const id = 'tenant-1/order/A-2001';
   const key = (await (await sagas.find(id)).describe()).steps[0]?.key;
   const day = new Date(Date.now() - 15 * 86_400_000).toISOString().slice(0, 10);
   const pages = [
     'home',
     ...['A-2001', id, key, 'missing'].map((text) => `search&q=${text}`),
-    ...['', 'status=compensated', 'status=completed', 'reason=in-doubt', 'approval=large', 'scope=tenant-3', 'saga=rare', `to=${day}`].map((filter) => `list&${filter}`),
+    ...[
+      '',
+      'status=compensated',
+      'status=completed',
+      'reason=in-doubt',
+      'approval=large',
+      'scope=tenant-3',
+      'saga=rare',
+      `to=${day}`,
+    ].map((filter) => `list&${filter}`),
     `saga&id=${id}`,
     `act&do=cancel&id=${id}`,
     'group&reason=in-doubt&do=not-landed',
@@ -56,7 +66,10 @@ async function main(): Promise<void> {
     return Math.round(spread(samples).median);
   }
   const table: Record<string, Record<string, number>> = {};
-  for (const [who, scopes] of [['all scopes', undefined], ['two scopes', ['tenant-1', 'tenant-3']]] as const) {
+  for (const [who, scopes] of [
+    ['all scopes', undefined],
+    ['two scopes', ['tenant-1', 'tenant-3']],
+  ] as const) {
     const { url, close } = await serveConsole({ sagas, scopes });
     const entry = await fetch(url, { redirect: 'manual' });
     const headers = { cookie: String(entry.headers.get('set-cookie')) };

@@ -62,10 +62,13 @@ function formPage(visit: Visit, saga: ShownSaga, remedy: Remedy, errors: Errors 
         ])}
       </div>
       ${actionForm(visit, errors, { fields, button: remedy.action === 'cancel' ? 'Cancel the saga' : label, back: sagaLink(saga.workflowId) })}
-      ${!visit.person.scopes && html`<details class="soft small">
-        <summary>The same from a terminal</summary>
-        <p>${copyable(remedy.command, 'the command')}</p>
-      </details>`}
+      ${
+        !visit.person.scopes &&
+        html`<details class="soft small">
+          <summary>The same from a terminal</summary>
+          <p>${copyable(remedy.command, 'the command')}</p>
+        </details>`
+      }
     </div>`,
   };
 }

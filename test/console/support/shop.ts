@@ -99,8 +99,7 @@ export class Shop {
   }
 
   follow(handle, id) {
-    const when = (probe) =>
-      until(async () => probe(await handle.describe()) ?? false);
+    const when = (probe) => until(async () => probe(await handle.describe()) ?? false);
     return {
       ...handle,
       id,
