@@ -102,6 +102,6 @@ test("the forms that an administrator is given touch only the person's own scope
 
 test('a person with no scopes sees nothing', async () => {
   expect([...(await crawl(await serve({ name: 'new', scopes: [] }))).values()].join()).not.toMatch(
-    /sendGift|payments|ours|theirs/,
+    /sendGift|payments|our-lock|theirs/,
   );
 });
