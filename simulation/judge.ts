@@ -122,6 +122,9 @@ function isCalledFor(world: World, { reason, step = '' }: Attention, saga: numbe
         isLost || (wasDisturbed && typeof manner === 'object' && !manner.hasLookup && manner.kind !== 'transaction')
       );
     case 'duplicate':
+      // A report that comes after the key window may be of a request that left after it.
+      if (faults.has(/freezes/) && typeof manner === 'object' && manner.kind === 'keyed') return true;
+    // falls through
     case 'late-effect':
       return own(/later than settle/) || !!faults.loss?.unwitnessed.has(saga ?? -1);
     case 'undo-refused':

@@ -75,7 +75,7 @@ export function explainStep({ reason, detail }: Concern<StepReason>, row: StepHe
       ];
     case 'duplicate':
       return [
-        `${step} has ${detail} under key ${key}, where there should be one. \`stepkey show\` lists them, the engine's own first: only that one is used, or undone for you.`,
+        `${step} has ${detail} under key ${key}, where there should be one. \`stepkey show\` lists them, the engine's own first: only that one is used, or undone for you. If two have the same output, a process may have frozen and reported one effect again: count them at the receiver.`,
         ['You have undone all but the first by hand: the attention clears', landed[1]],
       ];
     case 'not-redone':

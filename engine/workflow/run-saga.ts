@@ -4,7 +4,6 @@ import {
   condition,
   executeChild,
   inWorkflowContext,
-  isCancellation,
   TemporalFailure,
   workflowInfo,
 } from '@temporalio/workflow';
@@ -127,11 +126,7 @@ async function whileOpen(child: Promise<void>, request: JoinRequest, route: Rout
   if (await condition(() => isClosed, CHILD_ALONE_MS, { summary: route.summary })) return undefined;
 
   const watching = new CancellationScope();
-  void closed.then(() => watching.cancel());
-  try {
-    return await watching.run(() => join(request, route));
-  } catch (error) {
-    if (isClosed && isCancellation(error)) return undefined;
-    throw error;
-  }
+  // The cancel is not waited for. Its answer comes in a second round of the same task, and if the parent had continued
+  // as new in the first, the activity scheduled next would make Temporal refuse that task for ever.
+  return Promise.race([watching.run(() => join(request, route)), closed.then(() => void watching.cancel())]);
 }
