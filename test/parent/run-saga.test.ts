@@ -118,12 +118,14 @@ test.concurrent('waiting for a slow child adds nothing to the history', async ()
   await Worker.runReplayHistory({ workflowBundle }, await parent.fetchHistory(), parent.workflowId);
 });
 
-test.concurrent('a parent gets the outcome of a direct run, and starts no workflow', async () => {
+test.concurrent('a parent gets the outcome of a direct run, and starts no child', async () => {
   const input = { id: rig.stage() };
   await rig.sagas.run(quick, input);
-  expect(await run('quick', input)).toEqual(charged(input));
+  const parent = await start('parent', 'quick', input);
+  expect(await parent.result()).toEqual(charged(input));
   expect(rig.world.requests(`${input.id} charge`)).toHaveLength(1);
-  await expect(workflowOf(`quick/${input.id}`).describe()).rejects.toMatchObject({ name: 'WorkflowNotFoundError' });
+  const { events } = await parent.fetchHistory();
+  expect(events.filter((event) => event.startChildWorkflowExecutionInitiatedEventAttributes)).toEqual([]);
 });
 
 test.concurrent('a parent that continues as new joins the same saga', async () => {
@@ -133,6 +135,23 @@ test.concurrent('a parent that continues as new joins the same saga', async () =
   await parent.signal('renew');
   await isWaiting(parent);
   await finish(parent);
+});
+
+test.concurrent('a parent can continue as new in the task in which its slow child closes', async () => {
+  const [{ input, saga, waits, finish }, taskQueue] = [pending(), unique()];
+  const work = async (until) =>
+    (await Worker.create({ connection: rig.worker.connection, taskQueue, workflowBundle })).runUntil(until);
+  const parent = await startOn(taskQueue, 'renews', 'approved', input, { taskQueue: rig.settings.taskQueue });
+  await work(waits().then(() => isWaiting(parent)));
+
+  await workflowOf(saga.workflowId).terminate();
+  await untilTemporal(async () => (await parent.describe()).raw.pendingChildren.length === 0);
+  await parent.signal('renew');
+  await work(untilTemporal(async () => (await parent.describe()).runId !== parent.firstExecutionRunId));
+
+  await until(async () => (await saga.describe()).attention.some(({ reason }) => reason === 'abandoned'));
+  await saga.resume({ by: 'operator' });
+  await work(finish(parent));
 });
 
 test.concurrent.each([

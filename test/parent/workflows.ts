@@ -34,10 +34,13 @@ export const shielded = (saga, input) => CancellationScope.nonCancellable(() => 
 export const fansOut = (saga, inputs) => Promise.all(inputs.map((input) => parent(saga, input)));
 export const givesDate = (id) => parent('chain', { id, value: new Date() });
 
-export async function renews(saga, input) {
+export async function renews(saga, input, options?) {
   let isTold = false;
   setHandler(defineSignal('renew'), () => void (isTold = true));
-  return Promise.race([parent(saga, input), condition(() => isTold).then(() => continueAsNew(saga, input))]);
+  return Promise.race([
+    parent(saga, input, options),
+    condition(() => isTold).then(() => continueAsNew(saga, input, options)),
+  ]);
 }
 
 /** Asks only once it has been cancelled. */
