@@ -34,5 +34,8 @@ export function nearest<Call extends { callId: string; attempt: string; hasLande
     const found = own.some(({ hasLanded }) => hasLanded) || passedOn.length === 0 ? own : passedOn;
     if (found.length > 0) return found;
   }
-  return [];
+  // A call with no effect hides no other, but it was made.
+  return named
+    .filter(({ attempt }) => outwardsFrom(attempt).every((path) => isWithin(from, path) || hasSucceeded(path)))
+    .slice(0, 1);
 }

@@ -18,7 +18,7 @@ export type StepRequest =
   | { do: 'run'; callId: string; input?: unknown; room: number; at: number; raced?: true; attempt?: string }
   | { do: 'settle'; key: string }
   /** `asked` is the call, if the body itself asks for its undo. */
-  | { do: 'undo'; key: string; asked?: CallRef };
+  | { do: 'undo'; key: string; asked?: GivenUp };
 
 export type StepReply =
   /** `recorded` is the key of the row that the answer came from. A read has none. */
@@ -79,6 +79,11 @@ export interface CallRef {
   callId: string;
 }
 
+/** A call that must not stand. `attempt` is the one whose code asked for its undo. */
+export interface GivenUp extends CallRef {
+  attempt?: string | undefined;
+}
+
 export interface RowRef extends CallRef {
   key: string;
 }
@@ -124,6 +129,8 @@ export interface WaitRequest extends CallRef {
   timeoutMs: number | null;
   /** How many times this run has withdrawn the wait. Absent in what 0.1.0 scheduled. */
   round?: number;
+  /** The path of the attempt that it is in. */
+  attempt?: string | undefined;
 }
 
 export interface WithdrawRequest extends CallRef {
@@ -139,7 +146,8 @@ export type WaitReply =
   | { is: 'open'; remainingMs: number | null; expiresAt?: number | null; match: string }
   | { is: 'expired' }
   | { is: 'cancelled' }
-  | { is: 'fenced' };
+  | CutOff
+  | Fenced;
 
 /** An approval is a wait for a message under this name. */
 export const APPROVAL_PREFIX = 'approval:';
@@ -214,8 +222,8 @@ export interface Bookkeeping {
     reply:
       | { is: 'open'; remainingMs: number | null; expiresAt: number | null }
       | { is: 'succeeded' }
-      /** It is over once neither list has a row. */
-      | { is: 'aborted'; failure: AttemptFailure; unsettled: RowRef[]; standing: RowRef[] }
+      /** It is over once nothing is unsettled or standing. `undone` are the calls outside it that its body had undone. */
+      | { is: 'aborted'; failure: AttemptFailure; unsettled: RowRef[]; standing: RowRef[]; undone: RowRef[] }
       | Unsettled
       | { is: 'refused' }
       | CutOff

@@ -6,7 +6,7 @@ import { onSaga } from './sagas';
 
 /** There is no `attempt` if the saga is not running, or an attempt around this one has failed. */
 type Moved = { saga: SagaRow; attempt?: AttemptRow; now: number } & Record<
-  'irreversible' | 'unsettled' | 'standing',
+  'irreversible' | 'unsettled' | 'standing' | 'undone',
   RowRef[] | null
 >;
 
@@ -15,6 +15,12 @@ export const moveAttempt = (
   sagaId: string,
   { path, timeoutMs, ends, failure }: Bookkeeping['stepkey.attempt']['request'],
 ): Promise<Moved> => onSaga(sql, 'move_attempt', sagaId, path, timeoutMs, !!ends, sql.hideIn(failure));
+
+/** Whether this attempt, or one around it, has failed. */
+export async function hasFailed(sql: Sql, sagaId: string, attempt: string | undefined): Promise<boolean> {
+  const text = "SELECT WHERE :schema.is_cut_off($1, jsonb_build_object('attempt', $2::text))";
+  return !!attempt && (await sql.rows(text, [sagaId, attempt])).length > 0;
+}
 
 /** Puts back what lost commits held. It cannot be refused: it has happened, and only its record was lost. */
 export async function putAttempt(

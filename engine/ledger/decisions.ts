@@ -1,5 +1,5 @@
 // What a run decides about its own path. The first decision stands, so making one again changes nothing.
-import type { CallRef } from '../core/protocol';
+import type { CallRef, GivenUp } from '../core/protocol';
 import type { Sql } from './database';
 import { onSaga } from './sagas';
 
@@ -8,13 +8,14 @@ export const decideRace = (sql: Sql, sagaId: string, id: string, winner: number 
   onSaga<{ running: boolean; outcome: number | null }>(sql, 'decide', sagaId, 'race', id, winner);
 
 /** Gives calls up: they send no more, and the saga cannot complete while they stand. False if it is not running. */
-export const dropCalls = (sql: Sql, sagaId: string, calls: CallRef[]): Promise<boolean> =>
+export const dropCalls = (sql: Sql, sagaId: string, calls: GivenUp[]): Promise<boolean> =>
   onSaga(
     sql,
     'drop_calls',
     sagaId,
     calls.map(({ name }) => name),
     calls.map(({ callId }) => callId),
+    calls.map(({ attempt }) => attempt ?? null),
   );
 
 export const readCall = (sql: Sql, sagaId: string, { name, callId }: CallRef) =>

@@ -129,12 +129,12 @@ export async function putStep(sql: Sql, row: StepRow): Promise<void> {
 export async function putWait(
   sql: Sql,
   sagaId: string,
-  wait: Omit<WaitRow, 'openedAt'> & { round: number; messageId: string | undefined },
+  wait: Omit<WaitRow, 'openedAt'> & { round: number; messageId: string | undefined; attempt: string | undefined },
 ): Promise<void> {
   const { name, callId, match, details, state, round, messageId, expiresAt } = wait;
   await sql.rows(
-    `INSERT INTO :schema.waits AS w (saga_id, name, call_id, match, details, state, round, message_id, expires_at)
-     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+    `INSERT INTO :schema.waits AS w (saga_id, name, call_id, match, details, state, round, message_id, expires_at, attempt)
+     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
      ON CONFLICT (saga_id, name, call_id, match) DO UPDATE SET (state, round, message_id) = ($6, $7, $8)
      WHERE w.round < $7 OR (w.round = $7 AND w.state IN ('open', 'withdrawn'))`,
     [
@@ -147,6 +147,7 @@ export async function putWait(
       round,
       messageId,
       expiresAt === null ? null : new Date(expiresAt),
+      wait.attempt,
     ],
   );
   await sql.rows(

@@ -2,6 +2,7 @@
 import { fingerprint } from '../core/identity';
 import { restore, store, type Stored } from '../core/json';
 import { APPROVAL_PREFIX, type WaitReply, type WaitRequest, type WithdrawRequest } from '../core/protocol';
+import { hasFailed } from './attempts';
 import type { Sql } from './database';
 import { readSaga } from './sagas';
 
@@ -65,6 +66,7 @@ const THIS_WAIT = 'w.saga_id = $1 AND w.name = $2 AND w.call_id = $3 AND w.match
 /** Opens a wait, or looks at it again. How it ends is stored, so a reset run gets the same answer. */
 export async function takeMessage(sql: Sql, sagaId: string, request: WaitRequest): Promise<WaitReply> {
   if ((await readSaga(sql, sagaId)).status !== 'running') return { is: 'fenced' };
+  if (await hasFailed(sql, sagaId, request.attempt)) return { is: 'cut off' };
   const match = matchOf(request);
   const wait = [sagaId, request.name, request.callId, match];
 
@@ -72,11 +74,11 @@ export async function takeMessage(sql: Sql, sagaId: string, request: WaitRequest
   await sql.rows(
     `WITH stale AS (
        DELETE FROM :schema.waits WHERE saga_id = $1 AND name = $2 AND call_id = $3 AND match <> $4 AND state = 'open')
-     INSERT INTO :schema.waits AS w (saga_id, name, call_id, match, details, expires_at, round)
-     VALUES ($1, $2, $3, $4, $5, clock_timestamp() + $6 * interval '1 ms', $7)
+     INSERT INTO :schema.waits AS w (saga_id, name, call_id, match, details, expires_at, round, attempt)
+     VALUES ($1, $2, $3, $4, $5, clock_timestamp() + $6 * interval '1 ms', $7, $8)
      ON CONFLICT (saga_id, name, call_id, match) DO UPDATE SET state = 'open', round = $7
      WHERE w.state IN ('open', 'withdrawn')`,
-    [...wait, sql.hide(store(request.details, 'The details')), request.timeoutMs, request.round ?? 0],
+    [...wait, sql.hide(store(request.details, 'The details')), request.timeoutMs, request.round ?? 0, request.attempt],
   );
   // What counts is when the message arrived, not when a worker came round to look.
   await sql.rows(

@@ -193,8 +193,15 @@ export class Attempt {
     const { run, operation } = this;
     operation.hasFailed = true;
     run.display.setRow(operation.label, 'undoing', '-');
-    // Before the body goes on, so that its next wait finds any message that one of these had taken unheard.
-    for (const wait of run.races.operations) if (isCutOff(wait) && !wait.answeredAt) await wait.withdraw?.();
+    if (first.failure.key) run.pastRetry.add(first.failure.key);
+    for (const { key } of first.undone) run.undone.add(key);
+    // The ledger has withdrawn its waits, and any of them may have given back a message that another wait wants.
+    for (const wait of run.races.operations) {
+      if (wait.kind !== 'wait' || !isCutOff(wait)) continue;
+      run.inbox.leave(wait);
+      run.inbox.takeBack(wait.name);
+      if (!wait.answeredAt) run.display.setRow(wait.label, 'withdrawn', '-');
+    }
 
     let left = first;
     while (left.unsettled.length + left.standing.length > 0) {

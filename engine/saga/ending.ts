@@ -29,7 +29,9 @@ export async function follow(run: Run): Promise<Ended | undefined> {
 
 /** Says where a person's `retry` would have the run start over. */
 export const insistOn = (run: Run, error: unknown): Insistence =>
-  error instanceof StepFailed ? { failedKey: error.key, at: run.failedAt.get(error.key) } : {};
+  error instanceof StepFailed && !run.pastRetry.has(error.key)
+    ? { failedKey: error.key, at: run.failedAt.get(error.key) }
+    : {};
 
 /** Anything but a deliberate failure is a bug. It is thrown on, so that nothing is undone and fixed code can carry on. */
 export function asFailure(run: Run, error: unknown): Failure {
@@ -62,7 +64,7 @@ async function complete(run: Run, { output, at }: { output: unknown; at: Moment 
   const { dropped = [], stray = [] } = findLosers(run, at) ?? {};
   const unused = new Set([...dropped, ...stray]);
   const used = run.races.operations.flatMap((call) =>
-    call.key && !unused.has(call) && !call.isUndone && !isCutOff(call) ? call.key : [],
+    call.key && !unused.has(call) && !run.undone.has(call.key) && !isCutOff(call) ? call.key : [],
   );
   const request: Bookkeeping['stepkey.complete']['request'] = { used, output };
   if (dropped.length > 0) request.drop = giveUp(dropped);

@@ -24,8 +24,6 @@ export interface Operation extends CallRef {
   hasFailed?: true;
   /** For a call or an attempt: it has been given up, so its answer is never passed on. */
   dropped?: true;
-  /** For a call: the body has had it undone. */
-  isUndone?: true;
   /** For an attempt: the ledger does not have its ending yet, or its effects are still being undone. */
   isUnfinished?: boolean;
   /** For a wait: it lost, and is open again because the body may be waiting for its callback. */

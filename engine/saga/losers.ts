@@ -28,7 +28,7 @@ export function findLosers(run: Run, returnedAt: Moment): { dropped: Operation[]
   if (run.races.all.length === 0 && !run.races.operations.some(isDroppable)) return undefined;
   const dropped = run.races.operations.filter((call) => call.dropped || isDroppable(call));
   const stray = strays(run, returnedAt).filter(
-    (call) => call.key && !call.isUndone && !isCutOff(call) && !dropped.includes(call),
+    (call) => call.key && !run.undone.has(call.key) && !isCutOff(call) && !dropped.includes(call),
   );
   return dropped.length + stray.length > 0 && run.host.hasFlag('races') ? { dropped, stray } : undefined;
 }
@@ -58,12 +58,15 @@ function strays(run: Run, returnedAt: Moment): Operation[] {
   );
 }
 
-/** Whether this wait has lost a race, or was open when an async function lost one and so may be that function's. */
+const isInLoser = ({ within }: Operation): boolean =>
+  !!within && (within.operation.link.isLost || isInLoser(within.operation));
+
+/** Whether this wait or its attempt has lost a race, or it was open when an async function lost one and may be its. */
 export function mayHaveLost(run: Run, wait: Operation): boolean {
   const position = run.races.operations.indexOf(wait);
   const mayBeIn = ({ link, race }: Operand & { race: Race }): boolean =>
     position < race.decidedAfter && link.isOpaque && !link.settledAt;
-  return (!!wait.isReopened && wait.link.isLost) || lostCode(run).some(mayBeIn);
+  return (!!wait.isReopened && wait.link.isLost) || isInLoser(wait) || lostCode(run).some(mayBeIn);
 }
 
 /** A wait of this name whose message went to code that had lost its race, and no further. */

@@ -1,6 +1,7 @@
 import type { input, output } from 'zod';
 import { callIdIn } from '../core/attempts';
 import type { StepSignature } from '../core/definitions';
+import { InvalidInput } from '../core/errors';
 import { revive } from '../core/fixed';
 import { checkKey } from '../core/identity';
 import { byteLength, restore, store, type Stored } from '../core/json';
@@ -96,7 +97,14 @@ async function call(run: Run, target: Target, given: unknown, ownId: string | un
   }
   run.display.setRow(label, 'stopped', key);
   if (reply.is !== 'cut off') return run.abandon('fenced');
-  target.within?.hearOfFailure();
+  // Only a call of an attempt can be cut off, so the row is that of one with this id, whose body this run has skipped.
+  if (!target.within)
+    return run.abandon({
+      error: new InvalidInput(
+        `${label} is called twice in this saga: an attempt has that name. Give the call another id.`,
+      ),
+    });
+  target.within.hearOfFailure();
   return never();
 }
 

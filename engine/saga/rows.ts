@@ -1,5 +1,5 @@
 // The requests that a run makes about rows which the ledger has named to it.
-import { type CallRef, type RowRef, type StepReply, type StepRequest, undoActivity } from '../core/protocol';
+import { type GivenUp, type RowRef, type StepReply, type StepRequest, undoActivity } from '../core/protocol';
 import { stepLabel } from '../core/text';
 import type { Run } from './run';
 
@@ -11,7 +11,7 @@ export async function settle(run: Run, rows: RowRef[]): Promise<void> {
 }
 
 /** `asked` says that the body itself wants this undo, which the ledger has yet to hear. */
-export async function undoRow(run: Run, { key, name, callId }: RowRef, asked?: CallRef): Promise<StepReply> {
+export async function undoRow(run: Run, { key, name, callId }: RowRef, asked?: GivenUp): Promise<StepReply> {
   const undoKey = run.host.keyOf({ name, callId, undoes: key });
   const label = stepLabel(undoActivity(name), callId);
   run.display.setRow(label, 'running', undoKey);

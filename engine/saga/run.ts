@@ -36,6 +36,11 @@ export class Run {
   /** The history event at which each failed call was made. */
   readonly failedAt = new Map<string, number>();
 
+  /** The keys of the failed calls that have failed an attempt. That is final, so to try them again would change nothing. */
+  readonly pastRetry = new Set<string>();
+  /** The keys of the effects that the body has had undone, in this run or in an attempt that has failed. */
+  readonly undone = new Set<string>();
+
   private readonly labels = new Set<string>();
 
   private lastExchange: Promise<unknown> | undefined;

@@ -1,5 +1,6 @@
 import { nearest } from '../core/attempts';
 import { InvalidInput } from '../core/errors';
+import type { StepReply } from '../core/protocol';
 import { stepLabel } from '../core/text';
 import { tooLarge } from './budget';
 import { isCutOff, type Operation } from './links';
@@ -26,11 +27,12 @@ export function undo(step: StepFunction, { id = '' }: CallOptions = {}): Promise
     run.undoing += 1;
     const isReady = (): boolean => isCutOff({ within }) || (!call.pending && run.isOpen && !within?.isStopping);
     while (!isReady()) await run.host.condition(isReady);
-    const refusal = call.key && !isCutOff({ within }) ? await send(run, call, call.key) : undefined;
+    const reply = call.key && !isCutOff({ within }) ? await send(run, call, call.key, within?.path) : undefined;
     run.undoing -= 1;
-    if (isCutOff({ within })) return never();
+    if (reply?.is === 'cut off') within?.hearOfFailure();
+    if (reply?.is === 'cut off' || isCutOff({ within })) return never();
     resume();
-    if (refusal) throw new InvalidInput(refusal);
+    if (reply?.is === 'refused') throw new InvalidInput(reply.message);
   });
 }
 
@@ -49,15 +51,12 @@ function findCall(run: Run, name: string, id: string, from: string): Operation {
   return found.call;
 }
 
-/** Answers why the step cannot be undone, if it cannot. */
-async function send(run: Run, call: Operation, key: string): Promise<string | undefined> {
+async function send(run: Run, call: Operation, key: string, attempt: string | undefined): Promise<StepReply> {
   const { name, callId, label } = call;
   const grant = await run.budget.reserve(0, 0, () => run.undoing);
   if (!grant) return run.abandon({ error: tooLarge(`the undo of ${label}`) });
-  const reply = await undoRow(run, { name, callId, key }, { name, callId });
+  const reply = await undoRow(run, { name, callId, key }, { name, callId, attempt });
   grant.release(0);
-  if (reply.is === 'refused') return reply.message;
-  if (reply.is !== 'done') return run.abandon('fenced');
-  call.isUndone = true;
-  return undefined;
+  if (reply.is === 'done') run.undone.add(key);
+  return reply.is === 'fenced' ? run.abandon('fenced') : reply;
 }

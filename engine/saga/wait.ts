@@ -77,14 +77,18 @@ export class Wait<T> {
       const reply = await run.inTurn(() => this.ask());
       if (!reply) return run.abandon({ error: tooLarge(label) });
       if (reply.is === 'fenced') return run.abandon('fenced');
-      if (this.isWithdrawn) continue;
+      if (reply.is === 'cut off') return (operation.within?.hearOfFailure(), never());
+      if (this.isWithdrawn || isCutOff(operation)) continue;
       const isSlept = reply.is === 'expired' && name.startsWith(SLEEP_PREFIX);
       const hint = reply.is === 'open' && reply.match ? `npx stepkey show ${run.host.sagaId}` : '-';
       run.display.setRow(label, reply.is === 'open' ? 'waiting' : isSlept ? 'over' : reply.is, hint);
 
       if (reply.is === 'open') {
         const wakes = (): boolean =>
-          this.isWithdrawn || this.isCancelled || (run.inbox.isFirst(operation) && run.inbox.countOf(name) > this.seen);
+          this.isWithdrawn ||
+          this.isCancelled ||
+          isCutOff(operation) ||
+          (run.inbox.isFirst(operation) && run.inbox.countOf(name) > this.seen);
         const { remainingMs } = reply;
         await (remainingMs === null
           ? run.host.condition(wakes)
@@ -102,7 +106,7 @@ export class Wait<T> {
         if (reply.is === 'cancelled') throw run.host.cancellation(`The wait for the ${label} was cancelled.`);
         if (isSlept) return undefined;
         throw new Abort(`The ${label} did not come in time.`, { code: 'timed_out' });
-      } else await this.withdraw();
+      } else if (!isCutOff(operation)) await this.withdraw();
     }
   }
 
@@ -112,7 +116,11 @@ export class Wait<T> {
     this.seen = run.inbox.countOf(request.name);
     if (run.closing) return { is: 'fenced' };
     if (!run.budget.hasRoom()) return undefined;
-    const reply = await run.askLedger('stepkey.wait', { ...request, round: this.round });
+    const reply = await run.askLedger('stepkey.wait', {
+      ...request,
+      round: this.round,
+      attempt: this.operation.within?.path,
+    });
     const { timeoutMs, ...target } = request;
     run.budget.spend(byteLength(JSON.stringify([target, reply])));
     return reply;

@@ -24,7 +24,10 @@ export interface RestNote {
 }
 
 /** Changes whenever an activity that waits on this row, or on the saga, might be able to go on. */
-export function markOf({ saga, steps, actions, dropped, locks, places }: SagaRecord, key: string | undefined): string {
+export function markOf(
+  { saga, steps, actions, dropped, locks, places, attempts }: SagaRecord,
+  key: string | undefined,
+): string {
   const row = steps.find((row) => row.key === key);
   const ofRow = row && [row.state, row.doubt, row.accepted, row.overran, row.unusable, row.replaced, row.skipped];
   // A row that is settled can still hold up a call, until an operator has acted on the saga.
@@ -36,6 +39,8 @@ export function markOf({ saga, steps, actions, dropped, locks, places }: SagaRec
     ofRow?.map(String) ?? null,
     isOpen ? null : actions.length,
   ];
+  const failed = attempts.filter(({ failure }) => failure).length;
+  if (failed > 0) news.push(failed);
   if (locks.length > 0) news.push(locks.every(({ holder, waiting }) => (holder ?? waiting[0]) === saga.id));
   if (places.some((place) => place.key === key && isHalt(place.why))) news.push('halted');
   return fingerprint(news).slice(0, 8);

@@ -8,6 +8,7 @@ import { ownQueueOf } from '../runner/elsewhere';
 import type { Runner } from '../runner/runner';
 import { Again, type Asker, type Handler } from '../runner/saga/handler';
 import { noteVerdict } from '../runner/saga/obstacles';
+import type { Verdict } from '../runner/verdict';
 import type { Workflows } from '../temporal/workflows';
 
 /** How long a queue that was seen to be polled is taken to be. */
@@ -55,7 +56,9 @@ export class Router {
       if (isPolled && waitedMs >= holdMs) return { is: 'elsewhere', queue };
 
       const unwanted = request.do === 'run' && (await this.unwanted(name, request, asker));
-      if (unwanted) return unwanted === 'dropped' ? serveAgain() : unwanted;
+      if (unwanted === 'dropped') return serveAgain();
+      // The saga may go on without the call, as after an attempt's timeout, and then nobody is needed for it.
+      if (unwanted) return this.tell(name, request, asker, undefined).then(() => unwanted);
       const problem = isPolled
         ? `The workers of task queue ${printable(queue)} do not have it.`
         : `No worker polls its task queue, ${printable(queue)}.`;
@@ -84,12 +87,19 @@ export class Router {
     return refused.is === 'fenced' || refused.is === 'cut off' ? refused : undefined;
   }
 
-  private async tell(name: string, request: StepRequest, { sagaId, runId }: Asker, detail: string): Promise<void> {
+  /** Raises the attention for this request, or with no `detail`, clears it. */
+  private async tell(
+    name: string,
+    request: StepRequest,
+    { sagaId, runId }: Asker,
+    detail: string | undefined,
+  ): Promise<void> {
     const { runner } = this;
     const callId = request.do === 'run' ? request.callId : '';
     const key =
       request.do === 'run' ? await runner.keyOf({ sagaId, name, callId, undoes: null, generation: 0 }) : request.key;
     const subject = { sagaId, key, label: stepLabel(name, callId), run: { id: runId } };
-    if (await noteVerdict(runner.db, subject, { is: 'blocked', key, reason: 'step-unpolled', detail })) this.flagged();
+    const verdict: Verdict = detail ? { is: 'blocked', key, reason: 'step-unpolled', detail } : { is: 'done' };
+    if (await noteVerdict(runner.db, subject, verdict)) this.flagged();
   }
 }

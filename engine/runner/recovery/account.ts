@@ -1,10 +1,11 @@
 // What a saga's runs say of it, read from their exchanges with the ledger.
+import { isWithin } from '../../core/attempts';
 import type { Identity } from '../../core/identity';
 import { type Failure, failure, type Outcome } from '../../core/outcome';
 import {
   type AttemptFailure,
   type Bookkeeping,
-  type CallRef,
+  type GivenUp,
   type StepReply,
   type StepRequest,
   type WaitRequest,
@@ -78,7 +79,7 @@ export function waitsIn(exchanges: Exchange[]): WaitAccount[] {
     const { name, callId } = (asked ?? closed)?.request ?? {};
     const id = JSON.stringify([name, callId]);
     const known = waits.get(id);
-    if (asked?.reply && asked.reply.is !== 'fenced') {
+    if (asked?.reply && asked.reply.is !== 'fenced' && asked.reply.is !== 'cut off') {
       const { request, reply } = asked;
       const expiresAt = reply.is === 'open' ? reply.expiresAt : known?.expiresAt;
       const message = reply.is === 'answered' ? { id: reply.id, payload: reply.payload } : known?.message;
@@ -87,7 +88,12 @@ export function waitsIn(exchanges: Exchange[]): WaitAccount[] {
       waits.set(id, { ...known, state: closed.request.as, round: closed.request.round + 1 });
     }
   }
-  return [...waits.values()];
+  const failed = [...attemptsIn(exchanges).values()].filter(({ failure }) => failure);
+  return [...waits.values()].map((wait) =>
+    wait.state === 'open' && failed.some(({ path }) => isWithin(wait.attempt ?? '', path))
+      ? { ...wait, state: 'withdrawn', round: (wait.round ?? 0) + 1 }
+      : wait,
+  );
 }
 
 export const winnersIn = (exchanges: Exchange[]): [id: string, winner: number][] =>
@@ -96,7 +102,10 @@ export const winnersIn = (exchanges: Exchange[]): [id: string, winner: number][]
   );
 
 /** The calls that were given up. */
-export const dropsIn = (exchanges: Exchange[]): CallRef[] => [
+export const dropsIn = (exchanges: Exchange[]): GivenUp[] => [
+  ...ofType(exchanges, 'stepkey.attempt').flatMap(({ request, reply }) =>
+    reply?.is === 'aborted' ? reply.undone.map((call) => ({ ...call, attempt: request.path })) : [],
+  ),
   ...ofType(exchanges, 'stepkey.drop').flatMap(({ request }) => request.calls),
   ...ofType(exchanges, 'stepkey.complete').flatMap(({ request }) => request.drop ?? []),
   ...(exchanges as Exchange<StepRequest, StepReply>[]).flatMap(({ request, reply }) =>

@@ -21,7 +21,7 @@ export async function putDecisions(sql: Sql, { saga, waits, now }: SagaRecord, e
   if (reversed.length > 0) await reverseSaga(sql, saga.id, reversed);
 
   for (const wait of waitsIn(exchanges)) {
-    const { name, callId, state, timeoutMs, round = 0 } = wait;
+    const { name, callId, state, timeoutMs, attempt, round = 0 } = wait;
     const match = matchOf(wait);
     const kept = waits.find((row) => row.name === name && row.callId === callId && row.match === match);
     if (kept?.state === state && round === 0) continue;
@@ -30,7 +30,17 @@ export async function putDecisions(sql: Sql, { saga, waits, now }: SagaRecord, e
     if (message && !(await findMessage(sql, saga.id, message))) await addMessage(sql, saga.id, message);
     const expiresAt = wait.expiresAt ?? (timeoutMs === null ? null : now + timeoutMs);
     const details = store(wait.details, 'The details');
-    await putWait(sql, saga.id, { name, callId, match, details, state, round, expiresAt, messageId: message?.id });
+    await putWait(sql, saga.id, {
+      name,
+      callId,
+      match,
+      details,
+      state,
+      round,
+      expiresAt,
+      attempt,
+      messageId: message?.id,
+    });
   }
 }
 

@@ -147,10 +147,11 @@ export function bookkeeping({ db, taskQueue, searchable, flagged }: BookkeepingC
     },
 
     async 'stepkey.attempt'(request, { sagaId, runId }) {
-      const { saga, attempt, now, irreversible, unsettled, standing } = await moveAttempt(db, sagaId, request);
+      const { saga, attempt, now, irreversible, unsettled, standing, undone } = await moveAttempt(db, sagaId, request);
       if (!attempt) return saga.status === 'running' ? { is: 'cut off' } : FENCED;
       const { failure, endedAt, expiresAt } = attempt;
-      if (failure) return { is: 'aborted', failure, unsettled: some(unsettled), standing: some(standing) };
+      if (failure)
+        return { is: 'aborted', failure, unsettled: some(unsettled), standing: some(standing), undone: undone ?? [] };
       if (endedAt !== null) return { is: 'succeeded' };
       if (irreversible && request.failure) return refuse(saga, irreversible, request.failure, request.insist, runId);
       if (unsettled) return { is: 'unsettled', rows: some(unsettled) };

@@ -3,8 +3,11 @@ import { byteLength } from '../../core/json';
 import { failure } from '../../core/outcome';
 import type { StepReply, StepRequest } from '../../core/protocol';
 import { commandLine, stepLabel } from '../../core/text';
+import { hasFailed } from '../../ledger/attempts';
+import type { Sql } from '../../ledger/database';
 import { dropCalls, readCall } from '../../ledger/decisions';
 import { recordedRead } from '../../ledger/direct';
+import { changeSaga } from '../../ledger/records';
 import { readSaga } from '../../ledger/sagas';
 import { readStep } from '../../ledger/steps';
 import { patienceMs } from '../../model/rules';
@@ -24,11 +27,12 @@ export function stepHandler(runner: Runner, name: string, flagged: () => void): 
         ? ((await readBefore(runner, name, request, asker)) ?? (await holdBack(runner, name, request, asker)))
         : request.do === 'undo' && (await decideUndo(runner, request, asker.sagaId));
     if (instead) return instead;
-    const verdict = carriable(await take(runner, name, request, asker));
+    let verdict = carriable(await take(runner, name, request, asker));
     const { sagaId, runId } = asker;
     if (verdict.is === 'blocked' && request.do === 'run') {
       // A call that the saga no longer wants needs nobody's attention. The rollback sees to any row that it has.
       if ((await readSaga(runner.db, sagaId)).status !== 'running') return { is: 'fenced' };
+      if (await hasFailed(runner.db, sagaId, request.attempt)) verdict = { is: 'cut off' };
     }
     const step = runner.steps.get(name);
     // A provider may be away for a moment, as a receiver may. One that is missing will not come by itself.
@@ -100,7 +104,14 @@ export async function decideUndo(
 ): Promise<StepReply | undefined> {
   if (!asked) return undefined;
   const undo = (await readStep(db, key))?.row.terms.undo;
-  if (undo === 'effect') return (await dropCalls(db, sagaId, [asked])) ? undefined : { is: 'fenced' };
+  if (undo === 'effect') {
+    const decide = async (sql: Sql): Promise<StepReply | undefined> => {
+      if (await hasFailed(sql, sagaId, asked.attempt)) return { is: 'cut off' };
+      return (await dropCalls(sql, sagaId, [asked])) ? undefined : { is: 'fenced' };
+    };
+    // Under the saga's lock, so that an attempt which fails has every undo that it asked for on record.
+    return asked.attempt ? changeSaga(db, sagaId, decide) : decide(db);
+  }
   const why = undo ? `its undo is '${undo}'` : 'it is a read';
   return {
     is: 'refused',

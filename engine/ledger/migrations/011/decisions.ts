@@ -42,8 +42,8 @@ BEGIN
     'outcome', (SELECT outcome FROM :schema.decisions WHERE saga_id = p_saga AND kind = p_kind AND id = p_id));
 END $$;
 
--- Gives up the calls with these names and ids. False if the saga is no longer running.
-CREATE FUNCTION :schema.drop_calls(p_saga text, p_names text[], p_call_ids text[]) RETURNS boolean LANGUAGE plpgsql
+-- Gives up the calls with these names and ids, each at the word of an attempt or of the saga. False if the saga is no longer running.
+CREATE FUNCTION :schema.drop_calls(p_saga text, p_names text[], p_call_ids text[], p_attempts text[]) RETURNS boolean LANGUAGE plpgsql
 AS $$
 DECLARE
   saga :schema.sagas := :schema.lock_saga(p_saga);
@@ -51,7 +51,8 @@ BEGIN
   IF saga.id IS NULL THEN RETURN NULL; END IF;
   IF saga.status <> 'running' THEN RETURN false; END IF;
   INSERT INTO :schema.decisions (saga_id, kind, id, outcome)
-  SELECT p_saga, 'drop', :schema.call_digest(c.name, c.id), 'true' FROM unnest(p_names, p_call_ids) c (name, id)
+  SELECT p_saga, 'drop', :schema.call_digest(c.name, c.id), jsonb_build_object('attempt', c.attempt)
+  FROM unnest(p_names, p_call_ids, p_attempts) c (name, id, attempt)
   ON CONFLICT DO NOTHING;
   -- The reconciler rouses any of them that is resting.
   IF FOUND THEN UPDATE :schema.sagas SET due_at = least(due_at, clock_timestamp()) WHERE id = p_saga; END IF;

@@ -1,0 +1,130 @@
+// What a failed attempt leaves behind, for the rest of its run and for every later one. The worker keeps no workflow in
+// memory, so each task replays the whole history.
+import { defineStep } from 'stepkey/step';
+import { captureLogs, untilTemporal, useRig } from '../saga/support/rig';
+import { refuse } from '../support/receiver';
+import { unique } from '../support/unique';
+import { until } from '../support/until';
+import * as sagas from './later-sagas';
+
+captureLogs();
+const rig = useRig({
+  workflowBundle: undefined,
+  workflowsPath: require.resolve('./later-sagas'),
+  maxCachedWorkflows: 0,
+});
+rig.steps.label = defineStep({ ...rig.steps.charge, name: 'label', taskQueue: unique() });
+
+const waits = (run, id) =>
+  until(async () => (await run.describe()).waits.some((wait) => wait.id === id && wait.status === 'open'));
+
+/** The reset point just before the first event that is wanted. */
+async function pointOf(run, isWanted) {
+  const { events } = await run.workflow.fetchHistory();
+  const { eventId } = events.find(isWanted);
+  return (await rig.resetPoints(run)).findLast((point) => point.workflowTaskFinishEventId.lt(eventId));
+}
+const schedules = (name) => (event) => event.activityTaskScheduledEventAttributes?.activityType.name === name;
+
+test.concurrent('the run that takes over knows what a failed attempt had undone outside itself', async () => {
+  const id = rig.stage({ ship: refuse });
+  const { status } = await rig.sagas.run(sagas.undoesOutside, { id });
+  expect([status, rig.world.of(id)]).toEqual(['completed', ['reserve', 'reserve.undo', 'charge']]);
+});
+
+test.concurrent('a run that is reset into a failed attempt can undo nothing from there', async () => {
+  const run = await rig.start(sagas.mayUndoOutside, {}, { ship: refuse });
+  await waits(run, '');
+  rig.world.values.set(`${run.id} quote`, true);
+  await rig.reset(await pointOf(run, schedules('quote')));
+  await run.send(sagas.reply, 'go');
+  expect([(await run.result()).status, run.effects()]).toEqual(['completed', ['reserve']]);
+});
+
+test.concurrent('undo does nothing for a call that failed in an attempt that succeeded', async () => {
+  const run = await rig.start(sagas.undoesFailedInner, {}, { reserve: refuse });
+  const ending = await until(async () => {
+    const { status, attention } = await run.describe();
+    return attention[0]?.message ?? (status !== 'running' && status);
+  });
+  expect(ending).toBe('completed');
+});
+
+test.concurrent('a retry, which could send nothing, is not offered for the step of a failed attempt', async () => {
+  const run = await rig.start(sagas.lastResort, {}, { ship: refuse });
+  const { remedies } = await run.attention('irreversible');
+  expect(remedies.map(({ action }) => action)).toEqual(['skip']);
+  await expect(rig.sagas.retry((await run.describe()).steps.at(-1).key)).rejects.toThrow();
+});
+
+test.concurrent('an event that a failed attempt used does not go to the fallback after a reset', async () => {
+  const run = await rig.start(sagas.confirms, { value: '12s' }, { ship: refuse });
+  await waits(run, 'first');
+  await run.send(sagas.reply, 'for the first');
+  await waits(run, 'second');
+  await until(async () => new Date((await run.describe()).attempts[0].expiresAt) < new Date());
+  const { events } = await run.workflow.fetchHistory();
+  const signal = events.find((event) => event.workflowExecutionSignaledEventAttributes);
+  const points = await rig.resetPoints(run);
+  await rig.reset(points.find((point) => point.workflowTaskFinishEventId.gt(signal.eventId)));
+  await untilTemporal(async () => {
+    const { currentDetails } = await run.workflow.query('__temporal_workflow_metadata');
+    return currentDetails.includes('reply[second]');
+  });
+  await run.send(sagas.reply, 'for the second');
+  expect((await run.result()).output).toBe('for the second');
+});
+
+test.concurrent('an event that comes after the timeout, while there is no run, goes to the fallback', async () => {
+  const run = await rig.start(sagas.confirms, { value: '12s' });
+  await waits(run, 'first');
+  await run.workflow.terminate();
+  await until(async () => new Date((await run.describe()).attempts[0].expiresAt) < new Date());
+  await run.send(sagas.reply, 'late');
+  await run.attention('abandoned');
+  await run.resume({ afresh: true });
+  expect((await run.result()).output).toBe('late');
+});
+
+test.concurrent('a new wait gets an event before that of an attempt which has lost a race', async () => {
+  const run = await rig.start(sagas.outwaited);
+  await waits(run, '');
+  await run.send(sagas.reply, 'yes');
+  const taker = await until(
+    async () =>
+      (await run.describe()).waits.find((wait) => wait.kind === 'event' && wait.status === 'answered') ?? false,
+  );
+  expect(taker.id).toBe('');
+  expect([(await run.result()).output, run.effects()]).toEqual(['yes', []]);
+});
+
+test.concurrent.each([
+  ['missing', 'step-changed'],
+  ['label', 'step-unpolled'],
+])('the attention for the call of %s ends with its attempt', async (value, reason) => {
+  const run = await rig.start(sagas.unserved, { value }, { ship: refuse });
+  await run.attention(reason);
+  await run.send(sagas.reply, 'give up');
+  await waits(run, '');
+  await until(async () => (await run.describe()).attention.length === 0);
+  await run.send(sagas.reply, 'finish');
+  expect((await run.result()).status).toBe('completed');
+});
+
+test.concurrent("a call with the id of a failed attempt's call is a bug in a later run too", async () => {
+  const input = { id: rig.stage({ ship: refuse }) };
+  rig.sagas.run(sagas.sameId, input).catch(() => {});
+  await until(() => rig.world.requests(`${input.id} ship`).length > 0);
+  const run = rig.follow(rig.sagas.get(sagas.sameId, input.id), input);
+  expect((await run.attention('stuck')).message).toMatch(/ship\[A\] is called twice/);
+  await run.workflow.terminate();
+});
+
+test.concurrent('parallel attempts with inline steps, a signal and a scope that is cancelled replay', async () => {
+  const run = await rig.start(sagas.tangled, {}, { shipA: refuse });
+  await run.workflow.signal('go');
+  expect((await run.result()).output).toEqual(['refused', 'B', 'failed']);
+  expect(run.effects().toSorted().join(' ')).toBe(
+    'charge charge.undo reserveA reserveA.undo reserveB shipB shipB.undo',
+  );
+});
