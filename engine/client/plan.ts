@@ -23,7 +23,7 @@ export type Choice =
   | {
       action: 'resolve';
       landed: boolean;
-      /** By step key. Each effect has an output of its own, so a step that needs one and has none here is left. */
+      /** By step key. If this is given, only these steps are touched. Without it, a step that needs an output is left. */
       outputs?: Record<string, unknown> | undefined;
     }
   | { action: 'resume'; afresh?: boolean | undefined; anyway?: boolean | undefined }
@@ -104,7 +104,11 @@ function isChosen(remedy: Remedy, choice: Choice): boolean {
 function completed({ steps }: ClientContext, remedy: Remedy, choice: Choice, found: SagaRecord): Remedy | string {
   if (remedy.action === 'move' && choice.action === 'move')
     return { ...remedy, needs: undefined, options: { to: choice.to } };
-  if (remedy.action !== 'resolve' || choice.action !== 'resolve' || !remedy.needs) return remedy;
+  if (remedy.action !== 'resolve' || choice.action !== 'resolve') return remedy;
+  // The outputs say which effects were found. One that needs no output has not landed just because it matches the filter.
+  if (choice.outputs && choice.outputs[remedy.target] === undefined)
+    return 'It is not among the outputs. Give each one that landed its own output, or null.';
+  if (!remedy.needs) return remedy;
   const name = found.steps.find(({ key }) => key === remedy.target)?.name ?? '';
   const given = choice.outputs?.[remedy.target];
   if (given === undefined && steps.get(name)?.output !== NO_OUTPUT)

@@ -5,7 +5,7 @@ import { once } from 'node:events';
 import { rm } from 'node:fs/promises';
 import { text } from 'node:stream/consumers';
 import { connect } from 'stepkey/client';
-import { openLedger } from 'stepkey/step';
+import { defineStep, openLedger } from 'stepkey/step';
 import { useLedger } from '../step/support/ledger';
 import { drop, loseReply } from '../support/receiver';
 import { unique } from '../support/unique';
@@ -105,6 +105,21 @@ test('each step that landed gets its own output, and one with none or a bad one 
   ]);
   expect([code, results.at(-1), await inDoubt()]).toEqual([4, { done: 2, repeated: 0, refused: 0, untried: 0 }, 2]);
   expect(JSON.stringify([await payments[0].call(), await payments[1].call()])).toMatch(/first.*second/);
+});
+
+test('outputs resolve only the steps that they name, even of a step that needs none', async () => {
+  const notify = defineStep({ ...pay, name: 'notify', output: undefined });
+  const scope = unique('s');
+  const keys = [];
+  for (const id of [unique(), unique()]) {
+    bank.script(id, drop);
+    keys.push((await ledger.once(notify, id, { key: id, scope }).catch((error) => error)).key);
+  }
+  const client = await connect({ schema: where.schema, steps: { notify } });
+  const plan = (outputs) => client.plan({ action: 'resolve', landed: true, outputs }, { scope });
+  const [named, all] = await Promise.all([plan({ [keys[0]]: null }), plan()]).finally(() => client.close());
+  expect(named).toMatchObject({ remedies: [{ key: keys[0] }], left: [{ key: keys[1] }] });
+  expect(all.remedies).toHaveLength(2);
 });
 
 test('an interrupted run finishes what it began, and the next does the rest', async () => {
