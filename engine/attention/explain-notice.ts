@@ -11,7 +11,7 @@ const CAUSES: Record<LossCause, string> = {
 const iso = (ms: number): string => new Date(ms).toISOString();
 
 export function explainNotice(
-  { reason, detail = '', loss, receiver, failingSince = 0 }: SagaFlag,
+  { reason, detail = '', loss, receiver, failingSince = 0, pausedSince = 0 }: SagaFlag,
   id: string,
 ): Explanation {
   const done = (when: string): Explanation[1] => [when, to('acknowledge', id)];
@@ -19,6 +19,12 @@ export function explainNotice(
     return [
       `The receiver ${receiver} has been failing since ${iso(failingSince)}. Its steps wait and spend no attempts, and one request at a time probes it. When a probe is answered, they go on and this clears by itself. Check the receiver and its credentials. To see how many wait, run: npx stepkey receivers`,
       done('Nothing waits for it any more, so no probe will clear this'),
+    ];
+  }
+  if (reason === 'receiver-paused') {
+    return [
+      `The receiver ${receiver} has been paused since ${iso(pausedSince)}. Its steps wait, and raise no attention of their own. Unpause it, and they go on and this clears. To see who paused it, why and for which scope, run: npx stepkey receivers`,
+      done('The pause is meant to go on. You are told again in a day'),
     ];
   }
   if (reason === 'other-ledger') {

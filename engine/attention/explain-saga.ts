@@ -98,6 +98,7 @@ export function explainSaga(flag: SagaFlag, found: SagaRecord): Explanation {
         ...(status === 'running' ? giveUp(found) : skipEach(named, BY_HAND)),
       ];
     case 'receiver-down':
+    case 'receiver-paused':
       return explainNotice(flag, id);
     case 'other-ledger':
     case 'lost-commits':

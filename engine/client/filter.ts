@@ -58,6 +58,7 @@ export const REASONS = Object.keys({
   'step-unpolled': true,
   'no-services': true,
   'receiver-down': true,
+  'receiver-paused': true,
   'other-ledger': true,
   'lost-commits': true,
 } satisfies Record<Reason, true>);

@@ -41,6 +41,7 @@ const REASONS: Record<Reason, string> = {
   'other-ledger': 'A workflow belongs to another ledger',
   'lost-commits': 'The ledger may have lost commits',
   'receiver-down': 'A receiver is down',
+  'receiver-paused': 'A receiver is still paused',
 };
 
 /** A newer worker may raise a reason that this release does not know. */

@@ -28,6 +28,7 @@ type SagaReason =
   | 'step-unpolled'
   | 'no-services'
   | 'receiver-down'
+  | 'receiver-paused'
   | 'other-ledger'
   | 'lost-commits';
 
@@ -50,9 +51,10 @@ export interface Flag<R extends Reason = Reason> extends Concern<R> {
 export type LossCause = 'moved' | 'went-back' | 'contradicted' | 'declared';
 
 export interface SagaConcern extends Concern<SagaReason> {
-  /** The receiver that is down, and when its failures began. */
+  /** The receiver that is down or paused, and since when. */
   receiver?: string;
   failingSince?: number;
+  pausedSince?: number;
   /** The steps it is about. */
   keys?: string[];
   /** The failed step that an operator may have tried afresh. */
@@ -74,7 +76,7 @@ export interface Attention {
   workflowId: string;
   step?: string;
   key?: string;
-  /** The step's declared receiver, or the one that is down. */
+  /** The step's declared receiver, or the one that is down or paused. */
   receiver?: string;
   /** Give it to `resolve` or `retry`, and they are refused if the step has moved on since. */
   seen?: string;

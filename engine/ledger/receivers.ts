@@ -30,12 +30,12 @@ export const admitRequest = (
   sql: Sql,
   terms: ReceiverTerms,
   { key, sagaId, scope, name, callId, undoes, attempt }: Applicant,
-  pass: { token: string; isFirst: boolean; requests: number; startMs: number; runMs: number },
+  pass: { token: string; isFirst: boolean; isRisky: boolean; requests: number; startMs: number; runMs: number },
 ) =>
   sql.call<Admission>('admit_request', [
     ...[terms.name, JSON.stringify(terms), pass.token, key, sagaId, scope],
     ...[JSON.stringify({ name, callId, undoes, attempt }), pass.isFirst, pass.requests, pass.startMs, pass.runMs],
-    GRACE_MS,
+    ...[GRACE_MS, pass.isRisky],
   ]);
 
 export const keepPlace = (sql: Sql, key: string, backBy: number): Promise<unknown> =>

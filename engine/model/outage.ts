@@ -1,6 +1,6 @@
 // Whose fault a failed request is. While a receiver answers nobody, the fault is its own, and costs no step an attempt.
 // A request that keeps failing while others are answered is at fault itself, and says nothing about the receiver.
-import type { Health, ReceiverTerms, ReceiverView } from './receiver';
+import type { Health, ReceiverTerms, ReceiverView, Risk } from './receiver';
 
 /** What one operation's failed requests have shown so far. */
 export interface Strikes {
@@ -16,6 +16,8 @@ export interface AdmittedRequest {
   key: string;
   /** A receiver can turn sends away and still answer lookups and reads, so only a send speaks for sends. */
   isSend: boolean;
+  /** Only a person could settle it if it went unanswered. */
+  isRisky: boolean;
   admittedAt: number;
   strikes: Strikes | undefined;
 }
@@ -35,11 +37,13 @@ const FAILURES_TO_GO_DOWN = 5;
 /** Once may be chance: the answer may have come just before an outage. */
 export const BLAMES_TO_CONVICT = 2;
 const FIRST_PROBE_MS = 1000;
-/** With no other request to compare it to, one that is turned away is taken for an outage only this long. */
+/** A receiver that has turned requests away for this long, and answered none, is down however few they were. */
 const LONE_PATIENCE_MS = 3_600_000;
 /** Failures this far apart are not one run of failures. */
 const FORGET_AFTER_MS = 600_000;
 const LONGEST_SLOWING_MS = 3_600_000;
+/** The safe probes may all be inputs that the receiver cannot handle, so a risky one gets a turn at least this often. */
+const LONGEST_RISK_GAP_MS = 1_800_000;
 
 export function judge(
   view: ReceiverView,
@@ -61,7 +65,7 @@ function afterAnswer({ health, now }: ReceiverView, request: AdmittedRequest, ha
 
 function afterFailure(
   { health, now, answeredAt }: ReceiverView,
-  { key, isSend, admittedAt, strikes: before }: AdmittedRequest,
+  { key, isSend, isRisky, admittedAt, strikes: before }: AdmittedRequest,
   { is, afterMs = 0 }: Extract<RequestEnding, { is: 'later' | 'unknown' }>,
   terms: ReceiverTerms,
 ): Judgement {
@@ -74,13 +78,20 @@ function afterFailure(
     spared: spared + Number(isSpared),
   });
   const slowMs = Math.min(afterMs, LONGEST_SLOWING_MS);
+  const riskAfter = (downSince: number, risk?: Risk): Risk | undefined => {
+    if (is === 'later') return risk;
+    const lastAt = isRisky ? now : (risk?.lastAt ?? now);
+    const gapMs = Math.max(2 * terms.probeEveryMs, (now - downSince) / 2);
+    return { lastAt, nextAt: Math.min(now + gapMs, lastAt + LONGEST_RISK_GAP_MS) };
+  };
 
   // It belongs to an outage that has ended since it was sent.
   if (admittedAt < upAt) return { health, slowMs: 0, strikes: struck(blamed, true) };
   if (down) {
     const isProbe = admittedAt >= down.probeAt;
     const gapMs = Math.min(down.gapMs * 2, terms.probeEveryMs);
-    const next = isProbe ? { ...health, down: { ...down, gapMs, probeAt: now + gapMs } } : health;
+    const risk = riskAfter(down.since, down.risk);
+    const next = isProbe ? { ...health, down: { ...down, gapMs, probeAt: now + gapMs, risk } } : health;
     const { failing } = next;
     const hasSend = isSend && failing && !failing.hasSend;
     return {
@@ -90,25 +101,28 @@ function afterFailure(
     };
   }
 
-  const earlier = health.failing && now - health.failing.lastAt < FORGET_AFTER_MS ? health.failing : undefined;
+  const isOneRun = health.failing && (health.failing.first === key || now - health.failing.lastAt < FORGET_AFTER_MS);
+  const earlier = isOneRun ? health.failing : undefined;
   const isShared = !!earlier && (earlier.isShared || earlier.first !== key);
   const blames = blamed + Number(!isShared && answeredAt[isSend ? 'send' : 'any'] > lastAt);
   if (blames >= BLAMES_TO_CONVICT) return { health, slowMs: 0, strikes: struck(BLAMES_TO_CONVICT, false) };
 
   const failing = {
     since: earlier?.since ?? now,
-    lastAt: now,
+    // No request can fail while all are held back, so that time does not part one failure from the next.
+    lastAt: Math.max(now + slowMs, earlier?.lastAt ?? 0),
     count: (earlier?.count ?? 0) + 1,
     first: earlier?.first ?? key,
     isShared,
     hasSend: isSend || !!earlier?.hasSend,
   };
   const next: Health = { ...health, failing };
-  if (isShared && failing.count >= FAILURES_TO_GO_DOWN) {
+  const isLong = is === 'later' && now - failing.since >= LONE_PATIENCE_MS;
+  if (isLong || (isShared && failing.count >= FAILURES_TO_GO_DOWN)) {
     const gapMs = Math.min(FIRST_PROBE_MS, terms.probeEveryMs);
-    next.down = { since: now, gapMs, probeAt: now + gapMs, pageAt: now + terms.attentionAfterMs };
+    next.down = { since: now, gapMs, probeAt: now + gapMs, pageAt: now + terms.attentionAfterMs, risk: riskAfter(now) };
   }
   // `later` is the receiver's own word that it cannot take requests. An error that one request alone meets is not.
-  const isSpared = isShared || (is === 'later' && now - since < LONE_PATIENCE_MS);
+  const isSpared = isShared || is === 'later';
   return { health: next, slowMs, strikes: struck(blames, isSpared) };
 }

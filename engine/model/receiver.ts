@@ -12,11 +12,18 @@ export interface ReceiverTerms {
   attentionAfterMs: number;
 }
 
+/** In an outage that gives no clear answers: when a risky request last went unanswered, and when the next may probe. */
+export interface Risk {
+  lastAt: number;
+  nextAt: number;
+}
+
 export interface Health {
   /** The failures since its last answer. */
   failing?:
     | {
         since: number;
+        /** The last of them, or the end of the pause that it asked for. */
         lastAt: number;
         count: number;
         /** The key of the first request that failed. */
@@ -27,7 +34,7 @@ export interface Health {
       }
     | undefined;
   /** `pageAt` is when a person is to be told. */
-  down?: { since: number; probeAt: number; gapMs: number; pageAt: number } | undefined;
+  down?: { since: number; probeAt: number; gapMs: number; pageAt: number; risk?: Risk | undefined } | undefined;
   /** When its last outage ended. */
   upAt?: number | undefined;
 }

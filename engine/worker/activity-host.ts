@@ -26,7 +26,7 @@ const IN_DETAILS = 'The reason is in the details.';
 /** Makes Temporal activities of handlers that take turns, and knows which turns are still running. */
 export class ActivityHost {
   private readonly running = new Set<Promise<unknown>>();
-  /** The activities that keep their slot while they wait in a receiver's line. */
+  /** The activities that keep their slot while they wait in line for a receiver or a lock. */
   private readonly inLine = new Set<Context>();
 
   constructor(

@@ -39,13 +39,20 @@ test('an outage that lasts ends the run with its page, unless the test carries o
   expect([outcome.status, attention]).toEqual(['completed', []]);
 });
 
-test('a lone request that is always turned away is given up after an hour', async () => {
-  const { outcome, elapsedMs } = await run('payment', busyFor(Infinity));
-  expect(outcome).toMatchObject({ status: 'compensated', code: 'retries_exhausted' });
+test('a lone request that is turned away for an hour is an outage, and outlasts it', async () => {
+  const { outcome, attention, elapsedMs } = await run('payment', busyFor(Infinity));
+  expect([outcome, attention]).toMatchObject([undefined, [{ reason: 'receiver-down' }]]);
   expect(Math.floor(elapsedMs / (60 * MINUTE))).toBe(1);
+  const outlasted = await run('payment', busyFor(80), { despite: ['receiver-down'] });
+  expect(outlasted.outcome.status).toBe('completed');
 });
 
 const slowed = () => Promise.reject(new TryLater('Busy', { retryAfter: '1h' }));
+
+test('a receiver that keeps asking for a long pause is an outage', async () => {
+  const { outcome, attention } = await run('several', slowed);
+  expect([outcome, attention]).toMatchObject([undefined, [{ reason: 'receiver-down' }]]);
+});
 
 test('a deadline ends the wait', async () => {
   const { outcome, elapsedMs } = await run('hurried', slowed);

@@ -57,12 +57,13 @@ export interface Wish {
 export async function admit(
   sql: Sql,
   terms: ReceiverTerms,
-  { timeoutMs, failsWhenDown }: Pick<Code, 'timeoutMs' | 'failsWhenDown'>,
+  { kind, lookup, timeoutMs, failsWhenDown }: Code<string>,
   applicant: Applicant,
   { isFirst = false, isPair = false, mayFail = false }: Wish,
 ): Promise<Pass | Queued | TurnedAway | undefined> {
   const token = randomUUID();
-  const size = {
+  const cover = {
+    isRisky: kind === 'unkeyed' && !lookup,
     requests: isPair ? 2 : 1,
     startMs: START_MS + (isPair ? timeoutMs : 0),
     runMs: timeoutMs + LEASE_MARGIN_MS,
@@ -70,11 +71,19 @@ export async function admit(
   const { result, elapsed } = await admitRequest(sql, terms, applicant, {
     token,
     isFirst,
-    ...size,
+    ...cover,
   });
   if (result.is === 'moot') return undefined;
   if (result.is === 'admitted') {
-    return new Pass(sql, terms, { name: terms.name, scope: result.scope, token }, applicant.key, result, elapsed, size);
+    return new Pass(
+      sql,
+      terms,
+      { name: terms.name, scope: result.scope, token },
+      applicant.key,
+      result,
+      elapsed,
+      cover,
+    );
   }
   const { why } = result;
   if (failsWhenDown && mayFail && isHalt(why)) {
@@ -108,20 +117,20 @@ export class Pass {
     private readonly key: string,
     private readonly admitted: ReceiverView,
     private readonly elapsed: () => number,
-    private readonly size: { requests: number; startMs: number; runMs: number },
+    private readonly cover: { isRisky: boolean; requests: number; startMs: number; runMs: number },
   ) {
-    this.startBy = size.startMs - TRANSIT_MS;
+    this.startBy = cover.startMs - TRANSIT_MS;
   }
 
   get isSpent(): boolean {
-    return this.isFinished || this.requests >= this.size.requests;
+    return this.isFinished || this.requests >= this.cover.requests;
   }
 
   /** Call just before a request. False if this process has been so slow that the pass has gone to another. */
   async isGood(): Promise<boolean> {
     for (let startMs = START_MS * 2; !this.isSpent && this.elapsed() > this.startBy; startMs *= 2) {
       const askedAt = this.elapsed();
-      const renewal = await renewPass(this.sql, this.id, startMs, this.size.runMs).catch(unlessUnavailable);
+      const renewal = await renewPass(this.sql, this.id, startMs, this.cover.runMs).catch(unlessUnavailable);
       if (!renewal?.result) return false;
       this.startBy = askedAt + startMs - TRANSIT_MS;
     }
@@ -136,7 +145,7 @@ export class Pass {
 
   /** Keeps the slot for a request that has outlasted its timeout. */
   async renew(): Promise<void> {
-    await renewPass(this.sql, this.id, null, this.size.runMs).catch(unlessUnavailable);
+    await renewPass(this.sql, this.id, null, this.cover.runMs).catch(unlessUnavailable);
   }
 
   /** Notes how a request ended. The last one speaks for the pass. */
@@ -153,7 +162,7 @@ export class Pass {
     if (!last) return void (await finishPass(sql, id, used).catch(unlessUnavailable));
 
     const { ending, isSend, strikes } = last;
-    const request = { key, isSend, strikes, admittedAt: admitted.now };
+    const request = { key, isSend, isRisky: this.cover.isRisky, strikes, admittedAt: admitted.now };
     const answered = ending.is === 'later' || ending.is === 'unknown' ? undefined : isSend ? 'send' : 'other';
     for (let view = { ...admitted, now: admitted.now + this.elapsed() }; ;) {
       const judged = judge(view, request, ending, this.terms);

@@ -13,7 +13,7 @@ export class Again {
       /** The row that it waits on. */
       key?: string;
       tried?: Tried | undefined;
-      /** Where it stands in a receiver's line. Any number may wait there at once. */
+      /** Where it stands in the line for a receiver or a lock. Any number may wait there at once. */
       line?: 'front' | 'back' | 'halted' | undefined;
     } = {},
   ) {}

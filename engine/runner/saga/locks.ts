@@ -20,5 +20,6 @@ export async function tryLocks(db: Database, sagaId: string): Promise<Bookkeepin
     key: 'locks',
     ms,
     atMostMs: ms,
+    line: ahead === 1 ? 'front' : 'back',
   });
 }

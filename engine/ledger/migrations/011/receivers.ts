@@ -54,7 +54,8 @@ CREATE TABLE :schema.receiver_pauses (
   why       text,
   ended_at  float8,
   ended_by  text,
-  ended_why text
+  ended_why text,
+  notice    text
 );
 CREATE INDEX receiver_pauses_of ON :schema.receiver_pauses (name, scope);
 CREATE UNIQUE INDEX receiver_pauses_open ON :schema.receiver_pauses (name, scope) WHERE ended_at IS NULL;
@@ -98,9 +99,10 @@ END $$;
 -- Gives a pass, or else a place in the line. p_call has the step's name, callId, undoes and attempt.
 -- With p_first, the request is for a row that is yet to be claimed. It is moot if the row exists, or may not be made.
 -- The pass is for requests that start within p_start_ms and then take p_run_ms at most.
+-- p_risky says that only a person could settle the request if it went unanswered.
 CREATE FUNCTION :schema.admit_request(
   p_name text, p_terms jsonb, p_token uuid, p_key uuid, p_saga text, p_saga_scope text, p_call jsonb, p_first boolean,
-  p_requests integer, p_start_ms float8, p_run_ms float8, p_grace_ms float8
+  p_requests integer, p_start_ms float8, p_run_ms float8, p_grace_ms float8, p_risky boolean
 ) RETURNS jsonb LANGUAGE plpgsql
 AS $$
 DECLARE
@@ -112,6 +114,7 @@ DECLARE
   place :schema.receiver_line;
   t float8;
   why text;
+  stands_aside boolean;
   opens float8;
   used record;
   line record;
@@ -129,6 +132,8 @@ BEGIN
   ON CONFLICT (name, scope) DO UPDATE SET terms = p_terms, used_at = excluded.used_at RETURNING * INTO r;
   t := :schema.ms(clock_timestamp());
   why := :schema.hindrance(r, of_saga, t);
+  -- It keeps its place, but may not go, so no room is kept for it.
+  stands_aside := why = 'paused' OR (p_risky AND coalesce((r.health#>>'{down,risk,nextAt}')::float8 > t, false));
 
   DELETE FROM :schema.receiver_passes WHERE (name, scope) = (r.name, r.scope) AND holds_until <= t AND counts_until <= t;
   SELECT count(*) FILTER (WHERE holds_until > t) AS slots,
@@ -142,9 +147,10 @@ BEGIN
   SELECT * INTO place FROM :schema.receiver_line WHERE key = p_key;
   IF NOT FOUND THEN
     place.arrived_at := t;
+    -- Not the round that is being served: a stream of newcomers would keep that one from ever ending.
     place.round := greatest(0,
       (SELECT max(round) + 1 FROM :schema.receiver_line WHERE (name, saga_scope) = (r.name, of_saga)),
-      (SELECT min(round) FROM :schema.receiver_line WHERE (name, scope) = (r.name, r.scope) AND back_by > t));
+      (SELECT min(round) + 1 FROM :schema.receiver_line WHERE (name, scope) = (r.name, r.scope) AND back_by > t));
   END IF;
   SELECT count(*) AS ahead, count(*) FILTER (WHERE is_front) AS slots, coalesce(sum(requests) FILTER (WHERE is_front), 0) AS requests
   INTO line FROM (
@@ -153,7 +159,7 @@ BEGIN
     ORDER BY round, arrived_at, key LIMIT 5000) earlier;
 
   opens := greatest(r.slowed_until, (r.health#>>'{down,probeAt}')::float8);
-  IF why <> 'paused' AND opens <= t AND (why <> 'down' OR used.probes + line.slots = 0)
+  IF NOT stands_aside AND opens <= t AND (why <> 'down' OR used.probes + line.slots = 0)
      AND (used.slots + line.slots < (p_terms->>'concurrency')::integer) IS NOT FALSE
      AND (used.requests + line.requests + p_requests <= rate) IS NOT FALSE THEN
     DELETE FROM :schema.receiver_line WHERE key = p_key;
@@ -166,10 +172,11 @@ BEGIN
   IF used.requests + p_requests > rate THEN opens := greatest(opens, used.frees_at); END IF;
   INSERT INTO :schema.receiver_line
   VALUES (p_key, r.name, r.scope, p_saga, of_saga, p_call, p_requests, place.round, place.arrived_at, t,
-          CASE WHEN why = 'paused' THEN 0 ELSE t + p_grace_ms END, line.ahead < front)
+          CASE WHEN stands_aside THEN 0 ELSE t + p_grace_ms END, line.ahead < front AND NOT stands_aside)
   ON CONFLICT (key) DO UPDATE SET (name, scope, requests, seen_at, back_by, is_front) =
     (excluded.name, excluded.scope, excluded.requests, excluded.seen_at, excluded.back_by, excluded.is_front);
-  RETURN jsonb_build_object('is', 'refused', 'now', t, 'why', why, 'ahead', line.ahead, 'isFront', line.ahead < front,
+  RETURN jsonb_build_object('is', 'refused', 'now', t, 'why', why, 'ahead', line.ahead,
+    'isFront', line.ahead < front AND NOT stands_aside,
     'opensInMs', greatest(opens - t, 0), 'paceMs', coalesce(r.pace_ms, 100), 'waitedMs', t - place.arrived_at);
 END $$;
 
@@ -277,16 +284,26 @@ AS $$
   SELECT true
 $$;
 
--- The reconciler's part: raises a notice for each outage that has lasted, and drops what is no longer in use.
+-- Infinity while the notice is open, and 0 if there is none.
+CREATE FUNCTION :schema.closed_at(p_notice text) RETURNS float8 LANGUAGE sql STABLE
+AS $$
+  SELECT coalesce((SELECT coalesce(:schema.ms(ended_at), 'Infinity') FROM :schema.sagas WHERE id = p_notice), 0)
+$$;
+
+-- The reconciler's part: raises a notice for each outage or pause that has lasted, and drops what is no longer in use.
 CREATE FUNCTION :schema.review_receivers(p_terms jsonb) RETURNS boolean LANGUAGE plpgsql
 AS $$
 DECLARE
   t float8 := :schema.ms(clock_timestamp());
   r :schema.receivers;
+  pause record;
   told text;
 BEGIN
   PERFORM :schema.declare_receivers(p_terms);
-  FOR r IN SELECT * FROM :schema.receivers WHERE notice IS NULL AND (health#>>'{down,pageAt}')::float8 <= t
+  -- An outage that was acknowledged is told again if probes go on failing: steps wait for it, and raise nothing themselves.
+  FOR r IN SELECT * FROM :schema.receivers WHERE (health#>>'{down,pageAt}')::float8 <= t AND (notice IS NULL OR
+             (health#>>'{down,probeAt}')::float8 - (health#>>'{down,gapMs}')::float8
+               > greatest(:schema.closed_at(notice) + (terms->>'attentionAfterMs')::float8, t - 86400000))
            ORDER BY name, scope FOR NO KEY UPDATE SKIP LOCKED LOOP
     -- Scopes that go down at about the same time share a notice. One that has long been down hides no later outage.
     SELECT id INTO told FROM :schema.sagas
@@ -295,6 +312,16 @@ BEGIN
     told := coalesce(told, :schema.raise_notice('receiver-down', r.name || '.' || t::bigint,
       jsonb_build_object('receiver', r.name, 'failingSince', r.health#>'{failing,since}')));
     UPDATE :schema.receivers SET notice = told WHERE (name, scope) = (r.name, r.scope);
+  END LOOP;
+
+  -- A pause may have been forgotten. One that is acknowledged is told again a day later.
+  FOR pause IN SELECT p.name, p.scope, p.paused_at FROM :schema.receiver_pauses p
+               WHERE ended_at IS NULL AND :schema.closed_at(p.notice) < t - 86400000 AND paused_at <= t - greatest(3600000,
+                 (SELECT max((terms->>'attentionAfterMs')::float8) FROM :schema.receivers WHERE name = p.name))
+               FOR NO KEY UPDATE SKIP LOCKED LOOP
+    told := :schema.raise_notice('receiver-paused', concat_ws('.', pause.name, t::bigint, left(md5(pause.scope), 8)),
+      jsonb_build_object('receiver', pause.name, 'pausedSince', pause.paused_at));
+    UPDATE :schema.receiver_pauses SET notice = told WHERE (name, scope) = (pause.name, pause.scope) AND ended_at IS NULL;
   END LOOP;
 
   -- Even one that rests asks again within half an hour.
@@ -348,6 +375,7 @@ CREATE FUNCTION :schema.set_pause(p_name text, p_scope text, p_paused boolean, p
 AS $$
 DECLARE
   t float8 := :schema.ms(clock_timestamp());
+  told text;
 BEGIN
   IF NOT EXISTS (SELECT FROM :schema.receivers WHERE name = p_name AND :schema.commit_durably()) THEN RETURN NULL; END IF;
   IF p_paused THEN
@@ -356,8 +384,10 @@ BEGIN
     RETURN FOUND;
   END IF;
   UPDATE :schema.receiver_pauses SET (ended_at, ended_by, ended_why) = (t, p_actor, p_why)
-  WHERE (name, scope) = (p_name, p_scope) AND ended_at IS NULL;
+  WHERE (name, scope) = (p_name, p_scope) AND ended_at IS NULL RETURNING notice INTO told;
   IF NOT FOUND THEN RETURN false; END IF;
+  UPDATE :schema.sagas SET version = version + 1 WHERE id = told;
+  PERFORM :schema.end_saga(saga, 'completed', NULL, NULL) FROM :schema.sagas saga WHERE id = told AND attention IS NOT NULL;
   PERFORM :schema.hasten_line(p_name);
   RETURN true;
 END $$;
