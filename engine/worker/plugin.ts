@@ -82,7 +82,8 @@ function stepsFor(
 async function attach(options: StepkeyPluginOptions, given: WorkerOptions, db: Database) {
   const { namespace, workflowBundle, maxConcurrentActivityTaskExecutions: slots } = given;
   const privacy = { codecs: options.codecs, dataConverter: given.dataConverter, workflowBundle };
-  requireEncodedFailures(privacy);
+  // Before the ledger is encoded for good, where the options alone say that it will be.
+  if (options.codecs?.length) requireEncodedFailures(privacy);
   const taskQueue = checkKey(given.taskQueue, 'The task queue');
   const { own, known: steps } = stepsFor(compileAll(options.steps, options.services), given);
   requireServices([...steps.values()].filter((step) => !step.taskQueue || own.has(step.name)));
@@ -98,6 +99,7 @@ async function attach(options: StepkeyPluginOptions, given: WorkerOptions, db: D
   const early = connect();
   try {
     await prepare(db, { ...options, ...privacy }, true);
+    if (db.encoding.encodes && !options.codecs) requireEncodedFailures(privacy);
     engine.state.searchable = await ensureSearchAttributes(early.workflows);
     await writeQueue(db, taskQueue, { encoded: workflows.encodes });
     await writeStepQueues(db, taskQueue, [...own.keys()]);
@@ -139,9 +141,15 @@ function connectLike({ connection: given, namespace, dataConverter }: WorkerOpti
 function changedSince(seen: Pick<WorkerOptions, 'taskQueue' | 'namespace' | 'dataConverter'>, { options }: Worker) {
   if (options.taskQueue !== seen.taskQueue) return 'taskQueue';
   if (options.namespace !== (seen.namespace ?? 'default')) return 'namespace';
-  const parts = ({ payloadCodecs = [], payloadConverterPath }: WorkerOptions['dataConverter'] = {}) => [
+  const parts = ({
+    payloadCodecs = [],
+    payloadConverterPath,
+    failureConverterPath,
+  }: WorkerOptions['dataConverter'] = {}) => [
     payloadCodecs,
     payloadConverterPath,
+    // It is what brings error messages under the codecs.
+    payloadCodecs.length > 0 && failureConverterPath,
   ];
   return isDeepStrictEqual(parts(options.dataConverter), parts(seen.dataConverter)) ? undefined : 'dataConverter';
 }

@@ -27,9 +27,8 @@ export function privateConverter(options: Options): DataConverter {
   };
 }
 
-/** Refuses `codecs` where a failure's message would reach the history as plain text all the same. */
-export function requireEncodedFailures({ codecs, dataConverter, workflowBundle }: Options): void {
-  if (!codecs?.length) return;
+/** Refuses a worker whose failures' messages would reach the history as plain text in spite of its codecs. */
+export function requireEncodedFailures({ dataConverter, workflowBundle }: Options): void {
   if (dataConverter?.failureConverterPath || workflowBundle) {
     const { failureConverter, payloadConverter } = loadDataConverter(dataConverter);
     const probe = 'private text';

@@ -118,6 +118,13 @@ describe("a dataConverter's codecs", () => {
     expect(leaksIn(dumpOf(schema))).toEqual([]);
   });
 
+  test('have a worker refuse a bundle or a failure converter that would leave error messages readable', async () => {
+    const options = { pool, schema, dataConverter, steps: {}, workflowBundle: { code: '' } };
+    await expect(createWorker(options)).rejects.toThrow('Set dataConverter.failureConverterPath');
+    const own = { ...dataConverter, failureConverterPath: require.resolve('../races/encoding-converter.js') };
+    await expect(createWorker({ ...options, dataConverter: own })).rejects.toThrow('Give bundleWorkflowCode');
+  });
+
   test('have a worker ask about a ledger with plain values, until somebody chooses', async () => {
     await call(await open(), 'a');
     const options = { pool, schema, dataConverter, steps: {}, workflowBundle: { code: '' } };

@@ -8,7 +8,7 @@ const recode = (convert) => async (payloads) =>
   payloads.map((payload) => ({ ...payload, data: payload.data?.length ? convert(payload.data) : payload.data }));
 const rig = useRig(
   {},
-  { dataConverter: { payloadCodecs: [{ encode: recode(gzipSync), decode: recode(gunzipSync) }] } },
+  { codecs: [], dataConverter: { payloadCodecs: [{ encode: recode(gzipSync), decode: recode(gunzipSync) }] } },
 );
 const NEARLY_1_MIB = 2 ** 20 - 200;
 const large = (act) => ({ ...act(), value: 'x'.repeat(NEARLY_1_MIB) });

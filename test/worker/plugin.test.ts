@@ -4,7 +4,7 @@ import { captureLogs, useRig } from '../saga/support/rig';
 import { held } from '../support/receiver';
 import { unique } from '../support/unique';
 import { until } from '../support/until';
-import { workflowBundle, workflowsPath } from './support';
+import { workflowsPath } from './support';
 import { chain } from './workflows';
 
 captureLogs();
@@ -69,15 +69,14 @@ test("runs sagas beside a worker's own workflows, activities, interceptors and c
 
 test('nothing is left open when Worker.create fails after the plugin has been through', async () => {
   const { plugin, hasNone } = counted();
-  await expect(create({ workflowBundle: { codePath: '/no/such/bundle.js' }, plugins: [plugin] })).rejects.toThrow(
-    /ENOENT/,
-  );
+  const later = { name: 'later', configureWorker: () => Promise.reject(new Error('Not today')) };
+  await expect(create({ plugins: [plugin, later] })).rejects.toThrow('Not today');
   expect(await hasNone()).toBe(true);
 });
 
 test('the reconciler runs while the worker does, and one plugin serves several workers', async () => {
   const { plugin, count, hasNone } = counted();
-  const options = { workflowBundle: await workflowBundle(), plugins: [plugin] };
+  const options = { workflowsPath, plugins: [plugin] };
   const [first, second] = [await create(options), await create({ ...options, taskQueue: unique() })];
   await hasNone();
   await second.runUntil(() => until(async () => (await count()) > 0));
@@ -90,9 +89,14 @@ test('the reconciler runs while the worker does, and one plugin serves several w
 });
 
 test('a worker whose converter a later plugin changes does not run', async () => {
-  const later = { name: 'later', configureWorker: (options) => ({ ...options, dataConverter: {} }) };
-  const worker = await create({ plugins: [counted().plugin, later] });
-  await expect(worker.run()).rejects.toThrow(/changed the worker's dataConverter.*List stepkeyPlugin last/);
+  for (const change of [() => ({}), ({ payloadCodecs }) => ({ payloadCodecs })]) {
+    const later = {
+      name: 'later',
+      configureWorker: (given) => ({ ...given, dataConverter: change(given.dataConverter) }),
+    };
+    const worker = await create({ plugins: [counted().plugin, later] });
+    await expect(worker.run()).rejects.toThrow(/changed the worker's dataConverter.*List stepkeyPlugin last/);
+  }
 });
 
 test('wrong options fail Worker.create', async () => {
