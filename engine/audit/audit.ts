@@ -6,7 +6,7 @@ import { InvalidInput } from '../core/errors';
 import { isStepKey } from '../core/identity';
 import type { Sql } from '../ledger/database';
 import { readLedger } from '../ledger/losses';
-import { type PlacedRow, readFamilies, walk } from '../ledger/periods';
+import { lastForgottenUndo, type PlacedRow, readFamilies, walk } from '../ledger/periods';
 import type { Code } from '../model/code';
 import { hasEffect } from '../model/facts';
 import type { CompiledStep } from '../runner/compile';
@@ -60,6 +60,7 @@ export async function audit(sql: Sql, step: CompiledStep, options: AuditOptions)
 
   const { now, forgottenUntil } = await readLedger(sql);
   const forgottenBefore = forgottenUntil === null ? undefined : forgottenUntil + skewMs;
+  const undosForgottenBefore = ((await lastForgottenUndo(sql)) ?? -Infinity) + skewMs;
   const perScope = !!step.listPerScope;
   const terms: Terms = {
     step: step.name,
@@ -71,6 +72,7 @@ export async function audit(sql: Sql, step: CompiledStep, options: AuditOptions)
     skewMs,
     began: now,
     forgottenBefore,
+    undosForgottenBefore,
   };
   const report: AuditReport = {
     matched: 0,
@@ -87,7 +89,12 @@ export async function audit(sql: Sql, step: CompiledStep, options: AuditOptions)
   async function list(code: Code | undefined, isUndo: boolean, scope: string, window: Span): Promise<void> {
     if (!code?.list) return;
     const what = `the list of ${isUndo ? 'the undo of ' : ''}${step.name}${scope && ` for scope ${JSON.stringify(scope)}`}`;
-    for (const slice of slices(window, [period.from, period.to, forgottenBefore])) {
+    for (const slice of slices(window, [
+      period.from,
+      period.to,
+      forgottenBefore,
+      isUndo ? undosForgottenBefore : undefined,
+    ])) {
       const lent = step.services && { services: await step.services.get(scope, code.timeoutMs) };
       for await (const items of pull(code, slice, { ...lent, scope }, what)) {
         const { sightings, others } = await sight(sql, items, { step, isUndo, scope, slice, period });

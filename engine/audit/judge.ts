@@ -38,6 +38,8 @@ export interface Terms {
   began: number;
   /** An effect that was made before this may belong to a saga that retention has deleted. */
   forgottenBefore: number | undefined;
+  /** Likewise an undo, since a saga can be reversed long after its ending, which is what retention goes by. */
+  undosForgottenBefore: number;
 }
 
 /** All that is known under one forward key. The rows were read after the lists had ended. */
@@ -82,10 +84,10 @@ export function judge(family: Family, terms: Terms): Result[] {
   function stranger(key: string, all: Sighting[]): Result[] {
     const seen = all.filter(({ inPeriod }) => inPeriod);
     if (seen.length === 0) return [];
-    const { forgottenBefore } = terms;
-    // A saga can be reversed long after its ending, which is what retention goes by.
-    const isOld = ({ madeBy, orphan }: Sighting) =>
-      forgottenBefore !== undefined && (orphan || madeBy <= forgottenBefore);
+    const { forgottenBefore, undosForgottenBefore } = terms;
+    const isOld = ({ madeBy, orphan, isUndo }: Sighting) =>
+      forgottenBefore !== undefined &&
+      (orphan || madeBy <= forgottenBefore || (isUndo && madeBy <= undosForgottenBefore));
     if (!row && isStepKey(key) && seen.every(isOld)) return ['unchecked'];
     const what = seen[0]?.isUndo ? 'an undo' : 'an effect';
     return [finding('unknown', key, seen, `The receiver has ${what} with this key, and the ledger has no such key.`)];

@@ -1,10 +1,11 @@
 import pLimit from 'p-limit';
 import { InvalidInput, Unavailable } from '../core/errors';
-import { checkKey, hasWorkflow } from '../core/identity';
-import { type Erasable, erasableIn, eraseValues, findErasable, type Obstacle } from '../ledger/erasure';
+import { checkKey } from '../core/identity';
+import { type Erasable, erasableIn, erasePauses, eraseValues, findErasable, type Obstacle } from '../ledger/erasure';
+import { readLedger } from '../ledger/losses';
 import { readSaga } from '../ledger/sagas';
+import { deleteHistories, hasHistory } from '../reconciler/erased';
 import { isOurs } from '../reconciler/history';
-import type { RunInfo } from '../temporal/workflows';
 import { type Author, signature } from './act';
 import type { ClientContext } from './context';
 
@@ -35,18 +36,28 @@ export async function erase(context: ClientContext, options: EraseOptions): Prom
   const author = signature(options ?? {});
   const result: Erased = { erased: 0, left: [] };
   let outage: Unavailable | undefined;
+  const { loss } = await readLedger(db);
+  let isLedgerDone = true;
+
+  /** While Temporal is away, the ledger's part goes on without it. */
+  async function unlessAway<T>(work: () => Promise<T>): Promise<T | undefined> {
+    if (outage) return undefined;
+    return work().catch((error: unknown) => {
+      if (!(error instanceof Unavailable)) throw error;
+      return void (outage = error);
+    });
+  }
 
   async function eraseOne(seen: Erasable): Promise<void> {
-    const isDue = !options.dryRun && !seen.obstacle && !seen.isErased;
-    const saga = (isDue && (await eraseValues(db, seen, author))) || seen;
-    if (saga.obstacle) return void result.left.push({ workflowId: saga.id, reason: saga.obstacle });
-    // While Temporal is away, the ledger's part goes on without it.
-    if (!options.dryRun && !outage) {
-      await deleteHistories(context, saga).catch((error: unknown) => {
-        if (!(error instanceof Unavailable)) throw error;
-        outage = error;
-      });
+    const predatesLoss = !!loss && Number(seen.micros) / 1000 <= loss.to;
+    if (predatesLoss && hasHistory(seen) && !seen.obstacle && !seen.isErased) {
+      const reversing = await unlessAway(() => isReversing(context, seen));
+      if (reversing === undefined) return void (isLedgerDone = false);
+      if (reversing) return void result.left.push({ workflowId: seen.id, reason: 'reversing' });
     }
+    const saga = (!options.dryRun && !seen.obstacle && (await eraseValues(db, seen, author))) || seen;
+    if (saga.obstacle) return void result.left.push({ workflowId: saga.id, reason: saga.obstacle });
+    if (!options.dryRun) await unlessAway(() => deleteHistories(db, context.sync.workflows, saga));
     result.erased += 1;
     options.onErased?.(saga.id);
   }
@@ -55,9 +66,12 @@ export async function erase(context: ClientContext, options: EraseOptions): Prom
   for await (const page of pagesOf(context, options)) {
     await Promise.all(page.map((saga) => limit(eraseOne, saga))).finally(() => limit.clearQueue());
   }
+  if (options.scope !== undefined && !options.dryRun) await erasePauses(db, options.scope);
   if (!outage) return result;
-  const message = `${outage.message} The values are gone from the ledger. Erase again to delete the histories.`;
-  throw new Unavailable(message, { cause: outage });
+  const rest = isLedgerDone
+    ? 'The values are gone from the ledger. Erase again to delete the histories, or leave that to the workers.'
+    : 'A saga from before the ledger lost commits cannot be erased without it. Erase again.';
+  throw new Unavailable(`${outage.message} ${rest}`, { cause: outage });
 }
 
 async function* pagesOf({ db }: ClientContext, options: EraseOptions | undefined): AsyncGenerator<Erasable[]> {
@@ -74,14 +88,8 @@ async function* pagesOf({ db }: ClientContext, options: EraseOptions | undefined
   for (let page: Erasable[] = []; (page = await erasableIn(db, name, page.at(-1), PAGE)).length > 0;) yield page;
 }
 
-async function deleteHistories({ db, sync: { workflows } }: ClientContext, saga: Erasable): Promise<void> {
-  if (!hasWorkflow(saga) || saga.isInherited) return;
-  const ledgerId = await db.id();
-  const runs = new Map<string, RunInfo>();
-  for await (const run of workflows.runs(saga)) runs.set(run.runId, run);
-  // The list can lag, so the latest run is asked for by itself.
-  const latest = await workflows.state(saga.id);
-  if (latest) runs.set(latest.runId, latest);
-  for (const run of runs.values())
-    if (isOurs(run, ledgerId, saga.wasMoved ? run.taskQueue : saga.queue)) await workflows.delete(run);
+/** Lost commits may have held a reversal that is still under way. Only its run knows, and erasing would end that run. */
+async function isReversing({ db, sync: { workflows } }: ClientContext, saga: Erasable): Promise<boolean> {
+  const run = await workflows.state(saga.id);
+  return run?.status === 'RUNNING' && run.restarted && isOurs(run, await db.id(), saga.queue);
 }

@@ -1,5 +1,5 @@
 // Dropping a saga's values on request. What retention keeps stays here too, so the work never runs again.
-import type { Identity } from '../core/identity';
+import { hasWorkflow, type Identity } from '../core/identity';
 import type { ActionRow } from '../model/record';
 import type { Database, Sql } from './database';
 import { readLedger } from './losses';
@@ -21,6 +21,8 @@ export interface Erasable extends Identity {
 }
 
 const ERASE = 'erase';
+/** By then, Temporal lists every run of a saga that is at rest now. */
+const LIST_LAG = "interval '1 minute'";
 const hasAction = (action: string): string =>
   `EXISTS (SELECT FROM :schema.actions WHERE saga_id = saga.id AND action = '${action}')`;
 
@@ -78,14 +80,31 @@ export function eraseValues(
     if (seen.isInherited) await lockAnySaga(sql, id);
     else await lockSaga(sql, id);
     const saga = await findErasable(sql, id);
-    if (!saga || saga.obstacle || saga.isErased) return saga;
+    if (!saga || saga.obstacle) return saga;
+    // A repeat drops again, since a very late answer of a send may have been recorded in between.
     await sql.rows('UPDATE :schema.sagas SET expired = true, version = version + 1 WHERE id = $1', [id]);
     await sql.rows('SELECT :schema.drop_values(ARRAY[$1::text])', [id]);
-    // After the drop, which takes the names and reasons of earlier actions.
+    if (saga.isErased) return saga;
+    if (hasWorkflow(saga) && !saga.isInherited) {
+      await sql.rows(
+        `INSERT INTO :schema.errands (key, kind, saga_id, queue, due_at)
+         VALUES (left(encode(sha256(convert_to($1, 'UTF8')), 'hex'), 32)::uuid, '${ERASE}', $1, $2, clock_timestamp() + ${LIST_LAG})
+         ON CONFLICT (key, kind) DO UPDATE SET (queue, due_at) = (excluded.queue, excluded.due_at)`,
+        [id, saga.queue],
+      );
+    }
     await sql.rows(
       `INSERT INTO :schema.actions (saga_id, action, target, actor, why) VALUES ($1, '${ERASE}', '', $2, $3)`,
       [id, sql.hide(by), sql.hide(why)],
     );
     return saga;
   });
+}
+
+/** Drops who paused a receiver for this scope, and why. A pause that is in force stays so. */
+export async function erasePauses(sql: Sql, scope: string): Promise<void> {
+  await sql.rows(
+    "UPDATE :schema.receiver_pauses SET (actor, why, ended_by, ended_why) = ('', NULL, NULL, NULL) WHERE scope = $1",
+    [scope],
+  );
 }

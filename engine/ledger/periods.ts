@@ -8,15 +8,29 @@ const SAGAS_A_PAGE = 1000;
 const ROWS_A_PAGE = 2000;
 
 /** When the ledger learnt the row's fate, or claimed it if it is still open. This puts each row in one period. */
-const RECORDED_AT = `coalesce((s.progress->>'lateAt')::float8, (s.progress->>'endedAt')::float8, :schema.ms(s.claimed_at))`;
+export const RECORDED_AT = `coalesce((s.progress->>'lateAt')::float8, (s.progress->>'endedAt')::float8, :schema.ms(s.claimed_at))`;
 
-/** No effect of the row is older. A row that was put back after lost commits is known by the leap in its version. */
+const ofLedger = (time: string): string => `(SELECT :schema.ms(${time}) FROM :schema.ledger)`;
+
+/**
+ * No effect of the row is older. After lost commits, a step that is safe to repeat is simply sent again, and its receiver
+ * may answer with the effect of a send that was lost.
+ */
 const earliest = (row: string, createdAt: string): string => `least(:schema.ms(${row}.claimed_at),
-  (${row}.progress #>> '{lost,from}')::float8, CASE WHEN ${row}.version >= 1000000 THEN ${createdAt} END)`;
+  (${row}.progress #>> '{lost,from}')::float8, CASE WHEN ${row}.progress ? 'rebuilt' THEN ${createdAt} END,
+  CASE WHEN ${row}.terms->>'kind' IN ('keyed', 'repeatable') AND :schema.ms(${row}.claimed_at) <= greatest(
+      ${ofLedger('careful_until')}, ${ofLedger('lost_to')} + (${row}.terms->>'keyWindowMs')::float8)
+    THEN ${ofLedger('lost_from')} END)`;
 
 /** No effect that the row knows of is newer. 0.1.0 did not record when a late effect turned up. */
 const LATEST = `CASE WHEN s.state = 'open' OR (s.progress ? 'late' AND NOT s.progress ? 'lateAt')
   THEN :schema.ms(clock_timestamp()) ELSE ${RECORDED_AT} END`;
+
+/** Retention has deleted no undo that was recorded later. */
+export async function lastForgottenUndo(sql: Sql): Promise<number | null> {
+  const [row] = await sql.rows<{ at: number | null }>(`SELECT ${ofLedger('forgotten_undo')} AS at`);
+  return row?.at ?? null;
+}
 
 export interface Times {
   recordedAt: number;

@@ -1,4 +1,5 @@
 import type { Sql } from './database';
+import { RECORDED_AT } from './periods';
 
 /** A saga with no visit due has nothing open, watched or in attention. */
 const atRest = (expired: boolean): string => `ARRAY(
@@ -17,12 +18,26 @@ export async function expireValues(sql: Sql, queue: string, ageMs: number, limit
   return row?.count ?? 0;
 }
 
+/**
+ * A send can answer after its saga's values were dropped, and a person then deals with its effect. This drops what
+ * they have added, unless the saga has changed since `version` was read.
+ */
+export async function expireAgain(sql: Sql, id: string, version: number): Promise<void> {
+  await sql.rows(
+    `SELECT :schema.drop_values(ARRAY[id]) FROM (
+       SELECT id FROM :schema.sagas WHERE id = $1 AND version = $2 AND expired FOR NO KEY UPDATE) saga`,
+    [id, version],
+  );
+}
+
 /** Deletes expired sagas whole. Their keys will run again. */
 export async function forgetKeys(sql: Sql, queue: string, ageMs: number, limit: number): Promise<number> {
   const text = `WITH gone AS (DELETE FROM :schema.sagas WHERE id = ANY (${atRest(true)}) RETURNING id, ended_at),
-    steps AS (DELETE FROM :schema.steps WHERE saga_id = ANY (ARRAY(SELECT id FROM gone))),
+    steps AS (
+      DELETE FROM :schema.steps s WHERE saga_id = ANY (ARRAY(SELECT id FROM gone)) RETURNING undoes, ${RECORDED_AT} AS at),
     ledger AS (
-      UPDATE :schema.ledger SET forgotten_until = greatest(forgotten_until, (SELECT max(ended_at) FROM gone))
+      UPDATE :schema.ledger SET forgotten_until = greatest(forgotten_until, (SELECT max(ended_at) FROM gone)),
+        forgotten_undo = greatest(forgotten_undo, (SELECT to_timestamp(max(at) / 1000) FROM steps WHERE undoes IS NOT NULL))
       WHERE EXISTS (SELECT FROM gone))
     SELECT FROM gone`;
   return (await sql.rows(text, [queue, ageMs, limit])).length;

@@ -17,7 +17,7 @@ export async function readStepQueue(sql: Sql, name: string): Promise<string | un
 
 export interface Errand {
   key: string;
-  kind: 'follow-up' | 'undo';
+  kind: 'follow-up' | 'undo' | 'erase';
   sagaId: string;
 }
 

@@ -115,6 +115,8 @@ export interface Progress {
   waived?: true | undefined;
   /** The ledger lost the commits of this interval, which may have held sends of this row. */
   lost?: { from: number; to: number } | undefined;
+  /** It was written again after lost commits, so its times are those of the repair and not of its sends. */
+  rebuilt?: true | undefined;
   /** It was in attention then, so those commits may have held an operator's retry, and sends under this key. */
   retriedAs?: string | undefined;
   /** Nothing says whether those commits held its undo too, so an effect that is found may no longer stand. */

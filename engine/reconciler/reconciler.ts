@@ -12,6 +12,7 @@ import { receiversOf } from '../runner/receivers/define';
 import { within } from '../runner/user-code';
 import { AfterLoss } from './after-loss';
 import { announceTo } from './deliver';
+import { finishErasure } from './erased';
 import { runErrand } from './errands';
 import { flagUnpolled } from './unpolled';
 import { visit, type VisitContext } from './visit';
@@ -172,7 +173,7 @@ export class Reconciler {
   }
 
   private async runErrands(cutoff: string, report: PassReport): Promise<void> {
-    const { runner, taskQueue, onError } = this.context;
+    const { runner, sync, taskQueue, onError } = this.context;
     while (taskQueue && !this.stopped) {
       if (this.visits.size >= MOST_VISITS_AT_ONCE) await Promise.race(this.visits.values());
       const errands = await takeErrands(runner.db, taskQueue, cutoff, VISIT_BATCH);
@@ -180,7 +181,7 @@ export class Reconciler {
         const name = `${errand.kind} ${errand.key}`;
         const work =
           this.visits.get(name) ??
-          runErrand(runner, errand)
+          (errand.kind === 'erase' ? finishErasure(runner.db, sync?.workflows, errand) : runErrand(runner, errand))
             .catch((error: unknown) => ((report.errors += 1), onError(error, errand.sagaId)))
             .finally(() => this.visits.delete(name));
         this.visits.set(name, work);

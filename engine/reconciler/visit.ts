@@ -1,6 +1,7 @@
 import pLimit from 'p-limit';
 import { hasWorkflow } from '../core/identity';
 import { readRecord } from '../ledger/records';
+import { expireAgain } from '../ledger/retention';
 import type { SagaRecord } from '../model/record';
 import type { StepHead } from '../model/rows';
 import { flagSaga } from '../ledger/sagas';
@@ -98,6 +99,7 @@ export async function visit(context: VisitContext, id: string): Promise<void> {
     isRunning || found.saga.flagged ? [Math.min((found.now - found.saga.createdAt) / 20, LONGEST_GAP_MS)] : [];
   const waits = [...followed, ...undone].flatMap((verdict) => (verdict?.is === 'wait' ? [verdict.ms] : []));
   const gap = Math.min(...routine, ...waits);
+  if (complete && gap === Infinity && found.saga.expired) await expireAgain(db, id, first.saga.version);
   await release(db, id, complete ? first.saga.version : null, gap === Infinity ? null : first.now + gap);
 }
 

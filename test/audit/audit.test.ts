@@ -2,8 +2,10 @@ import { randomUUID } from 'node:crypto';
 import { connect, InvalidInput, Unavailable } from 'stepkey/client';
 import { defineService, defineStep, openLedger } from 'stepkey/step';
 import { z } from 'zod';
+import { declareLoss } from '../../engine/ledger/losses';
 import { expireValues, forgetKeys } from '../../engine/ledger/retention';
 import { replaced, resolvedLanded, skipped } from '../../engine/model/interventions';
+import { catchUp } from '../../engine/runner/recovery/catch-up';
 import { Runner } from '../../engine/runner/runner';
 import { compileAll } from '../../engine/runner/compile';
 import { DAY, HOUR, MINUTE, useLedger } from '../step/support/ledger';
@@ -264,6 +266,45 @@ describe('after retention', () => {
       unchecked: 1,
       findings: [{ problem: 'unknown', key }],
     });
+  });
+
+  test("a forgotten saga's undo from long after its ending is unchecked, and a newer unknown undo is found", async () => {
+    const { step, effects, undos, buy, add } = shop(own);
+    const op = await buy();
+    await op.refund();
+    await op.age(10 * MINUTE);
+    effects[0].at = ago(21 * DAY);
+    const ended = "status = 'completed', ended_at = now() - interval '20 days', due_at = NULL, expired = true";
+    await own.db.rows(`UPDATE :schema.sagas SET ${ended}`);
+    expect(await forgetKeys(own.db, op.queue, 0, 10)).toBe(1);
+    const { key } = add(undos, { key: randomUUID() });
+    const report = await ownClient.sagas.audit(step, lately());
+    expect([report.unchecked, problems(report)]).toEqual([1, [['unknown', key]]]);
+  });
+});
+
+describe('after lost commits, an effect matches although it is older than its row', () => {
+  const own = useLedger();
+  const ownClient = useClient(own);
+
+  test('if the row was put back', async () => {
+    const { step, effects, buy } = shop(own);
+    const op = await buy();
+    await op.age(2 * DAY);
+    await own.db.rows('DELETE FROM :schema.steps');
+    await declareLoss(own.db, 'declared', +ago(3 * DAY));
+    const reply = { is: 'landed', key: op.key, recorded: op.key, output: { id: effects[0].id } };
+    const exchanges = [{ type: step.name, request: { do: 'run', callId: '', input: {} }, reply }];
+    await catchUp(op.runner, async () => ({ exchanges, blind: false }), op.id);
+    expect(await ownClient.sagas.audit(step, lately())).toMatchObject({ matched: 1, findings: [] });
+  });
+
+  test('if a keyed step was sent again, and got the effect of the lost send', async () => {
+    const { step, effects, buy } = shop(own, { kind: 'keyed', keyWindow: '24h' });
+    await declareLoss(own.db, 'declared', +ago(5 * HOUR));
+    await buy();
+    effects[0].at = ago(4 * HOUR);
+    expect(await ownClient.sagas.audit(step, lately())).toMatchObject({ matched: 1, findings: [] });
   });
 });
 

@@ -9,7 +9,7 @@ import { drop, held, inTransit, refuse } from '../support/receiver';
 import { unique } from '../support/unique';
 import { until } from '../support/until';
 import { aborts, pays, paysDirectly, waits, wires } from './sagas';
-import { dumpOf, leaksIn, SECRET } from './support';
+import { aes, dumpOf, leaksIn, SECRET } from './support';
 
 captureLogs();
 const rig = useRig({ workflowBundle: undefined, workflowsPath: require.resolve('./sagas') });
@@ -85,7 +85,10 @@ test('sagas that are unfinished, flagged, watched or being reversed are named an
     expect([(await run.describe()).expired, await exists(run.workflowId)]).toEqual([false, true]);
 });
 
-test('while Temporal is away the ledger is erased, and a repeat deletes the history', async () => {
+test.each([
+  ['a repeat', (id) => rig.sagas.erase({ id })],
+  ['a worker', (id) => rig.pool.query(`UPDATE ${schema}.errands SET due_at = now() WHERE saga_id = $1`, [id])],
+])('while Temporal is away the ledger is erased, and later %s deletes the history', async (_, finish) => {
   const run = await start(pays);
   await run.closed();
   const gone = await listen(() => {});
@@ -97,7 +100,7 @@ test('while Temporal is away the ledger is erased, and a repeat deletes the hist
   });
   await cutOff.close();
   expect([leaksOf(run.workflowId), await exists(run.workflowId)]).toEqual([[], true]);
-  await rig.sagas.erase({ id: run.workflowId });
+  await finish(run.workflowId);
   await deleted(run.workflowId);
 });
 
@@ -148,4 +151,40 @@ test('after a restore, an erased saga is not taken for one that was lost', async
   const { rows } = await rig.pool.query(`SELECT id FROM ${schema}.sagas WHERE blind OR starts_with(id, 'ledger:')`);
   expect(rows).toEqual([{ id: notice }]);
   expect([run.requests('charge').length, leaksOf(run.workflowId)]).toEqual([1, []]);
+});
+
+test('a saga is left whole while a reversal that the ledger has lost is under way', async () => {
+  const [since, undoing] = [new Date(), held()];
+  const run = await start(pays, undefined, { 'charge.undo': undoing }, 'kept');
+  const { workflowId } = run;
+  await run.closed();
+  await run.reverse({ wait: '1ms' });
+  await undoing.reached;
+  await rig.pool.query(
+    `WITH decisions AS (DELETE FROM ${schema}.decisions WHERE saga_id = $1),
+       steps AS (DELETE FROM ${schema}.steps WHERE saga_id = $1 AND undoes IS NOT NULL)
+     UPDATE ${schema}.sagas SET reversing = false, due_at = NULL, version = version + 1 WHERE id = $1`,
+    [workflowId],
+  );
+  await rig.sagas.declareRestore({ since });
+  // Without the steps, a client cannot catch the saga up.
+  const operator = await connect(rig.settings);
+  const result = await operator.erase({ id: workflowId }).finally(() => operator.close());
+  undoing.release();
+  expect(result).toEqual({ erased: 0, left: [{ workflowId, reason: 'reversing' }] });
+  expect((await run.describe()).expired).toBe(false);
+});
+
+describe("with only a dataConverter's codecs", () => {
+  const own = { workflowBundle: undefined, workflowsPath: require.resolve('./sagas') };
+  const encoded = useRig(own, { dataConverter: { payloadCodecs: [aes('one')] } });
+
+  test('a saga is erased, and who erased it is unreadable', async () => {
+    const run = await encoded.start(aborts, { value: SECRET });
+    await run.closed();
+    expect(await encoded.sagas.erase({ id: run.workflowId, by: SECRET })).toEqual({ erased: 1, left: [] });
+    await deleted(run.workflowId);
+    expect((await run.describe()).actions).toMatchObject([{ action: 'erase', by: SECRET }]);
+    expect(leaksIn(dumpOf(encoded.settings.schema))).toEqual([]);
+  });
 });

@@ -45,7 +45,7 @@ export async function catchUp(runner: Runner, witnesses: Witnesses | undefined, 
       steps,
       keyOf: (address) => stepKey(address, ledgerId),
     });
-    for (const row of rebuilt) await putStep(sql, row);
+    for (const row of rebuilt) await putStep(sql, { ...row, rebuilt: true });
     await putDecisions(sql, found, exchanges);
     if (fence) await putFence(sql, id, fence);
     await reflag(sql, id);

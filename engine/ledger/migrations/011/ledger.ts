@@ -12,6 +12,7 @@ CREATE TABLE :schema.ledger (
   lost_to         timestamptz,
   careful_until   timestamptz,
   forgotten_until timestamptz,
+  forgotten_undo  timestamptz,
   codec_sample    text
 );
 
@@ -423,29 +424,33 @@ BEGIN
   RETURN true;
 END $$;
 
--- Drops every value and every text that came from outside, of sagas that the caller has marked expired.
+-- Drops every value and every text that came from outside, of sagas that the caller has marked expired. Who erased
+-- one, and why, stays. Only a saga that a clone has inherited can still have an attention.
 CREATE FUNCTION :schema.drop_values(p_ids text[]) RETURNS void LANGUAGE plpgsql
 AS $$
 DECLARE
   dropped jsonb := '"Retention has dropped the reason."';
 BEGIN
   UPDATE :schema.sagas
-  SET input = NULL, fixed_input = NULL, reads = NULL, output = NULL, failure = jsonb_set(failure, '{message}', dropped)
-  WHERE id = ANY (p_ids) AND (coalesce(input, fixed_input, reads, output) IS NOT NULL OR failure->'message' <> dropped);
+  SET input = NULL, fixed_input = NULL, reads = NULL, output = NULL, failure = jsonb_set(failure, '{message}', dropped),
+      attention = attention - 'detail'
+  WHERE id = ANY (p_ids)
+    AND (coalesce(input, fixed_input, reads, output) IS NOT NULL OR failure->'message' <> dropped OR attention ? 'detail');
 
   UPDATE :schema.steps
   SET input = NULL, fixed_input = NULL, output = NULL, fixed_output = NULL, version = version + 1,
+      attention = attention - 'detail',
       progress = jsonb_set(
         jsonb_set(progress - 'errors' - 'effects', '{failure,message}', dropped, false), '{unusable}', dropped, false)
   WHERE saga_id = ANY (p_ids) AND (coalesce(input, fixed_input, output, fixed_output) IS NOT NULL
-    OR progress ?| ARRAY['errors', 'effects', 'failure', 'unusable']);
+    OR progress ?| ARRAY['errors', 'effects', 'failure', 'unusable'] OR attention ? 'detail');
 
   UPDATE :schema.attempts SET failure = jsonb_set(failure, '{message}', dropped)
   WHERE saga_id = ANY (p_ids) AND failure->'message' <> dropped;
 
   UPDATE :schema.messages SET payload = NULL WHERE saga_id = ANY (p_ids) AND payload IS NOT NULL;
   UPDATE :schema.waits SET details = NULL WHERE saga_id = ANY (p_ids) AND details IS NOT NULL;
-  UPDATE :schema.actions SET actor = '', why = NULL WHERE saga_id = ANY (p_ids) AND actor <> '';
+  UPDATE :schema.actions SET actor = '', why = NULL WHERE saga_id = ANY (p_ids) AND actor <> '' AND action <> 'erase';
 END $$;
 
 COMMENT ON TABLE :schema.migrations IS 'The breaking migrations applied. Code older than the highest may not use this ledger.';
@@ -456,6 +461,7 @@ COMMENT ON COLUMN :schema.ledger.home IS 'home() when it was last written to.';
 COMMENT ON COLUMN :schema.ledger.losses IS 'How many times commits may have been lost. lost_from and lost_to bound the last.';
 COMMENT ON COLUMN :schema.ledger.careful_until IS 'Until then, a first send is preceded by its lookup.';
 COMMENT ON COLUMN :schema.ledger.forgotten_until IS 'Retention has deleted no saga that ended later.';
+COMMENT ON COLUMN :schema.ledger.forgotten_undo IS 'Retention has deleted no undo that was recorded later. A saga can be reversed long after its ending.';
 COMMENT ON COLUMN :schema.ledger.codec_sample IS 'A word under the codecs that encode its values. Empty if plain values were chosen.';
 COMMENT ON TABLE :schema.queues IS 'What workers say of their task queues. The row named ledger: has the last check-in of any reconciler.';
 COMMENT ON COLUMN :schema.queues.encoded IS 'Its workers have a payload codec, so a client without one is refused.';

@@ -7,6 +7,7 @@ CREATE TABLE :schema.step_queues (
 );
 
 -- What a reconciler has left for the workers of a step's own queue: to follow a row up, or to undo its effect.
+-- An erasure leaves one too, for the saga's own queue: to delete its histories.
 CREATE TABLE :schema.errands (
   key uuid NOT NULL,
   kind text NOT NULL,
