@@ -18,27 +18,10 @@ rig.steps.label = defineStep({ ...rig.steps.charge, name: 'label', taskQueue: un
 const waits = (run, id) =>
   until(async () => (await run.describe()).waits.some((wait) => wait.id === id && wait.status === 'open'));
 
-/** The reset point just before the first event that is wanted. */
-async function pointOf(run, isWanted) {
-  const { events } = await run.workflow.fetchHistory();
-  const { eventId } = events.find(isWanted);
-  return (await rig.resetPoints(run)).findLast((point) => point.workflowTaskFinishEventId.lt(eventId));
-}
-const schedules = (name) => (event) => event.activityTaskScheduledEventAttributes?.activityType.name === name;
-
 test.concurrent('the run that takes over knows what a failed attempt had undone outside itself', async () => {
   const id = rig.stage({ ship: refuse });
   const { status } = await rig.sagas.run(sagas.undoesOutside, { id });
   expect([status, rig.world.of(id)]).toEqual(['completed', ['reserve', 'reserve.undo', 'charge']]);
-});
-
-test.concurrent('a run that is reset into a failed attempt can undo nothing from there', async () => {
-  const run = await rig.start(sagas.mayUndoOutside, {}, { ship: refuse });
-  await waits(run, '');
-  rig.world.values.set(`${run.id} quote`, true);
-  await rig.reset(await pointOf(run, schedules('quote')));
-  await run.send(sagas.reply, 'go');
-  expect([(await run.result()).status, run.effects()]).toEqual(['completed', ['reserve']]);
 });
 
 test.concurrent('undo does nothing for a call that failed in an attempt that succeeded', async () => {

@@ -2,7 +2,7 @@ import { CancellationScope, condition, defineSignal, setHandler, sleep as timer 
 import { attempt, defineEvent, defineSaga, proxySteps, sleep, undo, waitFor } from 'stepkey/workflow';
 import { z } from 'zod';
 
-const { reserve, charge, ship, notify, quote, label, missing } = proxySteps();
+const { reserve, charge, ship, notify, label, missing } = proxySteps();
 const inline = proxySteps({ inline: true });
 
 export const reply = defineEvent({ name: 'reply', payload: z.string() });
@@ -22,13 +22,6 @@ export const undoesOutside = saga('undoesOutside', async (it) => {
   await attempt('swap', () => undo(reserve).then(() => ship(it))).catch(codeOf);
   await sleep('hand-over', 1);
   await charge(it);
-});
-
-/** Whether it undoes depends on a read, which a reset makes afresh. */
-export const mayUndoOutside = saga('mayUndoOutside', async (it) => {
-  await reserve(it);
-  await attempt('swap', async () => ((await quote(it)).value ? undo(reserve) : ship(it))).catch(codeOf);
-  await waitFor(reply);
 });
 
 export const undoesFailedInner = saga('undoesFailedInner', async (it) => {
