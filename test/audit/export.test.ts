@@ -140,6 +140,12 @@ describe('the command', () => {
     expect(readdirSync(folder)).toEqual(['all.csv']);
   });
 
+  test('names a file that cannot be written', async () => {
+    const path = join(folder, 'absent', 'all.csv');
+    const err = expect.stringContaining(`${path} cannot be written`);
+    expect(await stepkey([...args, '--out', path])).toMatchObject({ code: 2, err });
+  });
+
   test('writes to standard output, and ends quietly when its reader does', async () => {
     const [whole, head] = await Promise.all([stepkey(args), shell(`${BIN} ${args.join(' ')} | head -1`)]);
     expect([whole.code, jsonLines(whole.out).length, jsonLines(head.out).length, head.err]).toEqual([0, 1500, 1, '']);

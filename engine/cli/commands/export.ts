@@ -4,6 +4,8 @@ import { rename, rm } from 'node:fs/promises';
 import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { type Command, Option } from 'commander';
+import { InvalidInput } from '../../core/errors';
+import { printable } from '../../core/text';
 import { examples } from '../options';
 import { periodOf, type PeriodFlags, repeated, withPeriod } from '../period';
 import { withSagas } from '../session';
@@ -46,6 +48,13 @@ async function toFile(text: Readable, path: string): Promise<void> {
   try {
     await pipeline(text, createWriteStream(partial, { flags: 'wx', mode: 0o600, flush: true }));
     await rename(partial, path);
+  } catch (error) {
+    const { code, path: failedOn } = error as NodeJS.ErrnoException;
+    if (failedOn !== partial) throw error;
+    throw new InvalidInput(
+      `${printable(path)} cannot be written (${code}). Give --out a file in a folder that exists and that you may write to.`,
+      { cause: error },
+    );
   } finally {
     await rm(partial, { force: true });
   }
