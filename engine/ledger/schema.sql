@@ -2,7 +2,7 @@
 
 CREATE SCHEMA stepkey;
 
-CREATE FUNCTION stepkey.admit_request(p_name text, p_terms jsonb, p_token uuid, p_key uuid, p_saga text, p_saga_scope text, p_call jsonb, p_first boolean, p_requests integer, p_start_ms double precision, p_run_ms double precision, p_grace_ms double precision) RETURNS jsonb
+CREATE FUNCTION stepkey.admit_request(p_name text, p_terms jsonb, p_token uuid, p_key uuid, p_saga text, p_saga_scope text, p_call jsonb, p_first boolean, p_requests integer, p_start_ms double precision, p_run_ms double precision, p_grace_ms double precision, p_risky boolean) RETURNS jsonb
     LANGUAGE plpgsql
     AS $$
 DECLARE
@@ -14,6 +14,7 @@ DECLARE
   place "stepkey".receiver_line;
   t float8;
   why text;
+  stands_aside boolean;
   opens float8;
   used record;
   line record;
@@ -31,6 +32,8 @@ BEGIN
   ON CONFLICT (name, scope) DO UPDATE SET terms = p_terms, used_at = excluded.used_at RETURNING * INTO r;
   t := "stepkey".ms(clock_timestamp());
   why := "stepkey".hindrance(r, of_saga, t);
+  -- It keeps its place, but may not go, so no room is kept for it.
+  stands_aside := why = 'paused' OR (p_risky AND coalesce((r.health#>>'{down,risk,nextAt}')::float8 > t, false));
 
   DELETE FROM "stepkey".receiver_passes WHERE (name, scope) = (r.name, r.scope) AND holds_until <= t AND counts_until <= t;
   SELECT count(*) FILTER (WHERE holds_until > t) AS slots,
@@ -44,9 +47,10 @@ BEGIN
   SELECT * INTO place FROM "stepkey".receiver_line WHERE key = p_key;
   IF NOT FOUND THEN
     place.arrived_at := t;
+    -- Not the round that is being served: a stream of newcomers would keep that one from ever ending.
     place.round := greatest(0,
       (SELECT max(round) + 1 FROM "stepkey".receiver_line WHERE (name, saga_scope) = (r.name, of_saga)),
-      (SELECT min(round) FROM "stepkey".receiver_line WHERE (name, scope) = (r.name, r.scope) AND back_by > t));
+      (SELECT min(round) + 1 FROM "stepkey".receiver_line WHERE (name, scope) = (r.name, r.scope) AND back_by > t));
   END IF;
   SELECT count(*) AS ahead, count(*) FILTER (WHERE is_front) AS slots, coalesce(sum(requests) FILTER (WHERE is_front), 0) AS requests
   INTO line FROM (
@@ -55,7 +59,7 @@ BEGIN
     ORDER BY round, arrived_at, key LIMIT 5000) earlier;
 
   opens := greatest(r.slowed_until, (r.health#>>'{down,probeAt}')::float8);
-  IF why <> 'paused' AND opens <= t AND (why <> 'down' OR used.probes + line.slots = 0)
+  IF NOT stands_aside AND opens <= t AND (why <> 'down' OR used.probes + line.slots = 0)
      AND (used.slots + line.slots < (p_terms->>'concurrency')::integer) IS NOT FALSE
      AND (used.requests + line.requests + p_requests <= rate) IS NOT FALSE THEN
     DELETE FROM "stepkey".receiver_line WHERE key = p_key;
@@ -68,10 +72,11 @@ BEGIN
   IF used.requests + p_requests > rate THEN opens := greatest(opens, used.frees_at); END IF;
   INSERT INTO "stepkey".receiver_line
   VALUES (p_key, r.name, r.scope, p_saga, of_saga, p_call, p_requests, place.round, place.arrived_at, t,
-          CASE WHEN why = 'paused' THEN 0 ELSE t + p_grace_ms END, line.ahead < front)
+          CASE WHEN stands_aside THEN 0 ELSE t + p_grace_ms END, line.ahead < front AND NOT stands_aside)
   ON CONFLICT (key) DO UPDATE SET (name, scope, requests, seen_at, back_by, is_front) =
     (excluded.name, excluded.scope, excluded.requests, excluded.seen_at, excluded.back_by, excluded.is_front);
-  RETURN jsonb_build_object('is', 'refused', 'now', t, 'why', why, 'ahead', line.ahead, 'isFront', line.ahead < front,
+  RETURN jsonb_build_object('is', 'refused', 'now', t, 'why', why, 'ahead', line.ahead,
+    'isFront', line.ahead < front AND NOT stands_aside,
     'opensInMs', greatest(opens - t, 0), 'paceMs', coalesce(r.pace_ms, 100), 'waitedMs', t - place.arrived_at);
 END $$;
 
@@ -338,6 +343,12 @@ BEGIN
   RETURN "stepkey".written(saga, t);
 END $$;
 
+CREATE FUNCTION stepkey.closed_at(p_notice text) RETURNS double precision
+    LANGUAGE sql STABLE
+    AS $$
+  SELECT coalesce((SELECT coalesce("stepkey".ms(ended_at), 'Infinity') FROM "stepkey".sagas WHERE id = p_notice), 0)
+$$;
+
 CREATE FUNCTION stepkey.commit_durably() RETURNS boolean
     LANGUAGE plpgsql
     AS $$
@@ -442,7 +453,7 @@ CREATE FUNCTION stepkey.declare_receivers(p_terms jsonb) RETURNS boolean
   SELECT true
 $$;
 
-CREATE FUNCTION stepkey.drop_calls(p_saga text, p_names text[], p_call_ids text[]) RETURNS boolean
+CREATE FUNCTION stepkey.drop_calls(p_saga text, p_names text[], p_call_ids text[], p_attempts text[]) RETURNS boolean
     LANGUAGE plpgsql
     AS $$
 DECLARE
@@ -451,7 +462,8 @@ BEGIN
   IF saga.id IS NULL THEN RETURN NULL; END IF;
   IF saga.status <> 'running' THEN RETURN false; END IF;
   INSERT INTO "stepkey".decisions (saga_id, kind, id, outcome)
-  SELECT p_saga, 'drop', "stepkey".call_digest(c.name, c.id), 'true' FROM unnest(p_names, p_call_ids) c (name, id)
+  SELECT p_saga, 'drop', "stepkey".call_digest(c.name, c.id), jsonb_build_object('attempt', c.attempt)
+  FROM unnest(p_names, p_call_ids, p_attempts) c (name, id, attempt)
   ON CONFLICT DO NOTHING;
   -- The reconciler rouses any of them that is resting.
   IF FOUND THEN UPDATE "stepkey".sagas SET due_at = least(due_at, clock_timestamp()) WHERE id = p_saga; END IF;
@@ -465,22 +477,25 @@ DECLARE
   dropped jsonb := '"Retention has dropped the reason."';
 BEGIN
   UPDATE "stepkey".sagas
-  SET input = NULL, fixed_input = NULL, reads = NULL, output = NULL, failure = jsonb_set(failure, '{message}', dropped)
-  WHERE id = ANY (p_ids) AND (coalesce(input, fixed_input, reads, output) IS NOT NULL OR failure->'message' <> dropped);
+  SET input = NULL, fixed_input = NULL, reads = NULL, output = NULL, failure = jsonb_set(failure, '{message}', dropped),
+      attention = attention - 'detail'
+  WHERE id = ANY (p_ids)
+    AND (coalesce(input, fixed_input, reads, output) IS NOT NULL OR failure->'message' <> dropped OR attention ? 'detail');
 
   UPDATE "stepkey".steps
   SET input = NULL, fixed_input = NULL, output = NULL, fixed_output = NULL, version = version + 1,
+      attention = attention - 'detail',
       progress = jsonb_set(
         jsonb_set(progress - 'errors' - 'effects', '{failure,message}', dropped, false), '{unusable}', dropped, false)
   WHERE saga_id = ANY (p_ids) AND (coalesce(input, fixed_input, output, fixed_output) IS NOT NULL
-    OR progress ?| ARRAY['errors', 'effects', 'failure', 'unusable']);
+    OR progress ?| ARRAY['errors', 'effects', 'failure', 'unusable'] OR attention ? 'detail');
 
   UPDATE "stepkey".attempts SET failure = jsonb_set(failure, '{message}', dropped)
   WHERE saga_id = ANY (p_ids) AND failure->'message' <> dropped;
 
   UPDATE "stepkey".messages SET payload = NULL WHERE saga_id = ANY (p_ids) AND payload IS NOT NULL;
   UPDATE "stepkey".waits SET details = NULL WHERE saga_id = ANY (p_ids) AND details IS NOT NULL;
-  UPDATE "stepkey".actions SET actor = '', why = NULL WHERE saga_id = ANY (p_ids) AND actor <> '';
+  UPDATE "stepkey".actions SET actor = '', why = NULL WHERE saga_id = ANY (p_ids) AND actor <> '' AND action <> 'erase';
 END $$;
 
 CREATE FUNCTION stepkey.end_saga(saga stepkey.sagas, p_status text, p_output text, p_failure jsonb) RETURNS stepkey.sagas
@@ -888,6 +903,7 @@ DECLARE
   irreversible json;
   unsettled json;
   standing json;
+  asked uuid[];
 BEGIN
   IF saga.id IS NULL THEN RETURN NULL; END IF;
   IF saga.status <> 'running' THEN RETURN json_build_object('saga', "stepkey".saga_json(saga)); END IF;
@@ -904,18 +920,24 @@ BEGIN
     IF coalesce(irreversible, unsettled) IS NULL THEN
       UPDATE "stepkey".attempts SET ended_at = clock_timestamp(), failure = p_failure
       WHERE saga_id = p_saga AND path = p_path RETURNING * INTO attempt;
+      IF p_failure IS NOT NULL THEN PERFORM "stepkey".withdraw_waits(attempt); END IF;
     END IF;
   END IF;
 
   IF attempt.failure IS NOT NULL THEN
+    SELECT array_agg(s.key) INTO asked FROM "stepkey".decisions d JOIN "stepkey".steps s USING (saga_id)
+    WHERE saga_id = p_saga AND d.kind = 'drop' AND "stepkey".is_within(d.outcome->>'attempt', p_path)
+      AND d.id = "stepkey".call_digest(s.name, s.call_id) AND s.undoes IS NULL AND s.state = 'landed'
+      AND "stepkey".is_within(s.terms->>'attempt', p_path) IS NOT TRUE;
     SELECT json_agg("stepkey".row_ref(s)) INTO unsettled FROM "stepkey".steps s
     WHERE s.saga_id = p_saga AND s.state = 'open' AND "stepkey".is_within(s.terms->>'attempt', p_path);
     SELECT json_agg("stepkey".row_ref(s) ORDER BY s.position DESC) INTO standing FROM "stepkey".standing(p_saga) s
-    WHERE s.terms->>'undo' = 'effect' AND "stepkey".is_within(s.terms->>'attempt', p_path);
+    WHERE s.terms->>'undo' = 'effect' AND ("stepkey".is_within(s.terms->>'attempt', p_path) OR s.key = ANY (asked));
   END IF;
   RETURN json_build_object(
     'saga', "stepkey".saga_json(saga), 'attempt', "stepkey".attempt_json(attempt), 'now', "stepkey".ms(clock_timestamp()),
-    'irreversible', irreversible, 'unsettled', unsettled, 'standing', standing);
+    'irreversible', irreversible, 'unsettled', unsettled, 'standing', standing,
+    'undone', (SELECT json_agg("stepkey".row_ref(s)) FROM "stepkey".steps s WHERE s.key = ANY (asked)));
 END $$;
 
 CREATE FUNCTION stepkey.ms(t timestamp with time zone) RETURNS double precision
@@ -1092,10 +1114,14 @@ CREATE FUNCTION stepkey.review_receivers(p_terms jsonb) RETURNS boolean
 DECLARE
   t float8 := "stepkey".ms(clock_timestamp());
   r "stepkey".receivers;
+  pause record;
   told text;
 BEGIN
   PERFORM "stepkey".declare_receivers(p_terms);
-  FOR r IN SELECT * FROM "stepkey".receivers WHERE notice IS NULL AND (health#>>'{down,pageAt}')::float8 <= t
+  -- An outage that was acknowledged is told again if probes go on failing: steps wait for it, and raise nothing themselves.
+  FOR r IN SELECT * FROM "stepkey".receivers WHERE (health#>>'{down,pageAt}')::float8 <= t AND (notice IS NULL OR
+             (health#>>'{down,probeAt}')::float8 - (health#>>'{down,gapMs}')::float8
+               > greatest("stepkey".closed_at(notice) + (terms->>'attentionAfterMs')::float8, t - 86400000))
            ORDER BY name, scope FOR NO KEY UPDATE SKIP LOCKED LOOP
     -- Scopes that go down at about the same time share a notice. One that has long been down hides no later outage.
     SELECT id INTO told FROM "stepkey".sagas
@@ -1104,6 +1130,16 @@ BEGIN
     told := coalesce(told, "stepkey".raise_notice('receiver-down', r.name || '.' || t::bigint,
       jsonb_build_object('receiver', r.name, 'failingSince', r.health#>'{failing,since}')));
     UPDATE "stepkey".receivers SET notice = told WHERE (name, scope) = (r.name, r.scope);
+  END LOOP;
+
+  -- A pause may have been forgotten. One that is acknowledged is told again a day later.
+  FOR pause IN SELECT p.name, p.scope, p.paused_at FROM "stepkey".receiver_pauses p
+               WHERE ended_at IS NULL AND "stepkey".closed_at(p.notice) < t - 86400000 AND paused_at <= t - greatest(3600000,
+                 (SELECT max((terms->>'attentionAfterMs')::float8) FROM "stepkey".receivers WHERE name = p.name))
+               FOR NO KEY UPDATE SKIP LOCKED LOOP
+    told := "stepkey".raise_notice('receiver-paused', concat_ws('.', pause.name, t::bigint, left(md5(pause.scope), 8)),
+      jsonb_build_object('receiver', pause.name, 'pausedSince', pause.paused_at));
+    UPDATE "stepkey".receiver_pauses SET notice = told WHERE (name, scope) = (pause.name, pause.scope) AND ended_at IS NULL;
   END LOOP;
 
   -- Even one that rests asks again within half an hour.
@@ -1175,6 +1211,7 @@ CREATE FUNCTION stepkey.set_pause(p_name text, p_scope text, p_paused boolean, p
     AS $$
 DECLARE
   t float8 := "stepkey".ms(clock_timestamp());
+  told text;
 BEGIN
   IF NOT EXISTS (SELECT FROM "stepkey".receivers WHERE name = p_name AND "stepkey".commit_durably()) THEN RETURN NULL; END IF;
   IF p_paused THEN
@@ -1183,8 +1220,10 @@ BEGIN
     RETURN FOUND;
   END IF;
   UPDATE "stepkey".receiver_pauses SET (ended_at, ended_by, ended_why) = (t, p_actor, p_why)
-  WHERE (name, scope) = (p_name, p_scope) AND ended_at IS NULL;
+  WHERE (name, scope) = (p_name, p_scope) AND ended_at IS NULL RETURNING notice INTO told;
   IF NOT FOUND THEN RETURN false; END IF;
+  UPDATE "stepkey".sagas SET version = version + 1 WHERE id = told;
+  PERFORM "stepkey".end_saga(saga, 'completed', NULL, NULL) FROM "stepkey".sagas saga WHERE id = told AND attention IS NOT NULL;
   PERFORM "stepkey".hasten_line(p_name);
   RETURN true;
 END $$;
@@ -1307,6 +1346,19 @@ BEGIN
   RETURN 0;
 END $$;
 
+CREATE FUNCTION stepkey.withdraw_waits(a stepkey.attempts) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+  WITH withdrawn AS (
+    UPDATE "stepkey".waits w SET state = 'withdrawn', round = round + 1
+    WHERE w.saga_id = a.saga_id AND "stepkey".is_within(w.attempt, a.path) AND (w.state = 'open' OR (
+      w.state = 'answered' AND a.failure->>'code' = 'timed_out' AND a.expires_at < (
+        SELECT sent_at FROM "stepkey".messages m WHERE (m.saga_id, m.name, m.id) = (w.saga_id, w.name, w.message_id))))
+    RETURNING name, message_id)
+  UPDATE "stepkey".messages SET taken = false WHERE saga_id = a.saga_id AND (name, id) IN (SELECT * FROM withdrawn);
+END $$;
+
 CREATE FUNCTION stepkey.write_step(p_saga text, p_key uuid, p_version integer, p_state text, p_output text, p_progress jsonb, p_attention jsonb, p_terms jsonb, p_reflag boolean, p_sends boolean, p_fixed_output text DEFAULT NULL::text) RETURNS json
     LANGUAGE plpgsql
     AS $$
@@ -1403,6 +1455,7 @@ CREATE TABLE stepkey.ledger (
     lost_to timestamp with time zone,
     careful_until timestamp with time zone,
     forgotten_until timestamp with time zone,
+    forgotten_undo timestamp with time zone,
     codec_sample text,
     CONSTRAINT ledger_only_row_check CHECK (only_row)
 );
@@ -1420,6 +1473,8 @@ COMMENT ON COLUMN stepkey.ledger.losses IS 'How many times commits may have been
 COMMENT ON COLUMN stepkey.ledger.careful_until IS 'Until then, a first send is preceded by its lookup.';
 
 COMMENT ON COLUMN stepkey.ledger.forgotten_until IS 'Retention has deleted no saga that ended later.';
+
+COMMENT ON COLUMN stepkey.ledger.forgotten_undo IS 'Retention has deleted no undo that was recorded later. A saga can be reversed long after its ending.';
 
 COMMENT ON COLUMN stepkey.ledger.codec_sample IS 'A word under the codecs that encode its values. Empty if plain values were chosen.';
 
@@ -1502,7 +1557,8 @@ CREATE TABLE stepkey.receiver_pauses (
     why text,
     ended_at double precision,
     ended_by text,
-    ended_why text
+    ended_why text,
+    notice text
 );
 
 COMMENT ON TABLE stepkey.receiver_pauses IS 'What operators paused, and when they let it go on. An empty scope means every scope.';
@@ -1522,12 +1578,15 @@ CREATE TABLE stepkey.waits (
     message_id text,
     opened_at timestamp with time zone DEFAULT clock_timestamp() NOT NULL,
     expires_at timestamp with time zone,
-    round integer DEFAULT 0 NOT NULL
+    round integer DEFAULT 0 NOT NULL,
+    attempt text
 );
 
 COMMENT ON COLUMN stepkey.waits.state IS 'open, answered, expired, withdrawn or cancelled.';
 
 COMMENT ON COLUMN stepkey.waits.round IS 'How many times it has been withdrawn.';
+
+COMMENT ON COLUMN stepkey.waits.attempt IS 'The path of the attempt that it is in.';
 
 ALTER TABLE ONLY stepkey.actions
     ADD CONSTRAINT actions_pkey PRIMARY KEY (id);

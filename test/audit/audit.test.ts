@@ -28,6 +28,8 @@ describe('an audit finds', () => {
       await buy(),
       await buy(refuse),
     ];
+    // What failed just as the audit began would count as unsettled.
+    await refused.age(MINUTE);
     effects[3].id = 'another';
     effects.splice(1, 1);
     const second = add(effects, { key: twice.key });
