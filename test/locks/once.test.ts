@@ -22,7 +22,8 @@ onEachDatabase((where) => {
     const calls = Array.from({ length: 12 }, (_, n) => {
       const [subject, locks] = [unique(), [names[n % 3], names[(n + 1) % 3]]];
       receiver.script(subject, async (act) => {
-        for (const name of locks) (inUse.has(name) && clashes.push(name), inUse.add(name));
+        clashes.push(...locks.filter((name) => inUse.has(name)));
+        for (const name of locks) inUse.add(name);
         return slowly(10)(act, {}).finally(() => locks.forEach((name) => inUse.delete(name)));
       });
       return call(subject, locks).then(() => receiver.effects(subject).length);

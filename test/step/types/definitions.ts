@@ -43,7 +43,7 @@ defineStep({ ...step, kind: 'unkeyed', run, undo: 'irreversible', replaces: 'hol
 // @ts-expect-error a read that replaces
 defineStep({ ...step, kind: 'read', run, replaces: 'hold' });
 
-const hold = defineStep({ ...step, kind: 'unkeyed', run, undo: 'none' });
+export const hold = defineStep({ ...step, kind: 'unkeyed', run, undo: 'none' });
 void undo(proxySteps<{ hold: typeof hold }>().hold);
 // @ts-expect-error a function that is no step
 void undo(run);
