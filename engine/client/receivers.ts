@@ -1,5 +1,6 @@
-import { NotFound } from '../core/errors';
+import { NotFound, Refused } from '../core/errors';
 import { checkKey, checkName } from '../core/identity';
+import { holdPause } from '../ledger/pauses';
 import { declareReceivers, type ListedReceiver, listReceivers, setPause } from '../ledger/receivers';
 import { receiversOf } from '../runner/receivers/define';
 import { type Author, signature } from './act';
@@ -26,6 +27,8 @@ export interface ReceiverState {
 export interface PauseOptions extends Author {
   /** Only the requests of this scope. Default: all. */
   scope?: string | undefined;
+  /** For `unpause`: the `since` of the pause that the person saw. With it, the call is refused if that one has ended. */
+  since?: string | undefined;
 }
 
 export interface Paused {
@@ -83,7 +86,14 @@ export async function setPaused(
   const scope = options.scope === undefined ? undefined : checkKey(options.scope, 'The scope');
   const author = signature(options);
   await declareOwn(context);
-  const changed = await setPause(context.db, receiver, scope ?? '', isPaused, author);
+  const changed = await context.db.transaction(async (sql) => {
+    if (!isPaused && options.since !== undefined) {
+      const since = await holdPause(sql, receiver, scope ?? '');
+      if (since === undefined || iso(since) !== options.since)
+        throw new Refused(`That pause of ${receiver} has ended since you looked, so nothing was changed.`);
+    }
+    return setPause(sql, receiver, scope ?? '', isPaused, author);
+  });
   if (changed === null)
     throw new NotFound(
       `No process has declared a receiver named ${receiver}. For those that are known, run: stepkey receivers`,

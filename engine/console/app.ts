@@ -6,13 +6,14 @@ import { secureHeaders } from 'hono/secure-headers';
 import type { Sagas } from '../client/connect';
 import { StepkeyError } from '../core/errors';
 import { ASSETS } from './assets';
+import { inTurn } from './in-turn';
 import type { Query, View } from './links';
 import { act, actForm } from './pages/act';
 import { actOnGroup, groupForm } from './pages/group';
 import { healthPage } from './pages/health';
 import { home } from './pages/home';
 import { list, search } from './pages/list';
-import { FORGED, NO_PAGE, NOT_LET_IN, problem, READ_ONLY } from './pages/problem';
+import { FORGED, NO_PAGE, notLetIn, problem, readOnly } from './pages/problem';
 import { setPause, pauseForm } from './pages/receiver';
 import { saga } from './pages/saga';
 import type { Person } from './person';
@@ -22,7 +23,7 @@ import type { Answer, Page, Visit } from './visit';
 
 interface Env {
   Bindings: { identify(): Promise<Person | undefined>; readForm(): Promise<Query> };
-  Variables: { visit: Visit | undefined };
+  Variables: { visit: Visit | undefined; form: Query | undefined };
 }
 
 type Route = (visit: Visit) => Promise<Answer>;
@@ -76,18 +77,18 @@ export function consoleApp(sagas: Sagas, onError: (error: unknown) => void): Hon
   }
   app.use(sameOrigin, async (context, next) => {
     const { req, env } = context;
+    const isPost = req.method === 'POST';
+    if (isPost && !isForm(req.header('content-type'))) return show(context, FORGED);
+    // Read first, so that someone whose session has ended gets back what they typed.
+    const form = isPost ? await env.readForm() : {};
+    context.set('form', form);
     const person = await env.identify().catch((error: unknown) => {
       // Whatever its kind, its words are not for someone who has not been let in.
       throw new Error('authorize failed', { cause: error });
     });
-    if (!person) return show(context, NOT_LET_IN);
+    if (!person) return show(context, notLetIn(form));
     const query = Object.fromEntries([...new URL(req.url).searchParams].filter(([, value]) => value));
-    const visit: Visit = { sagas, person, query, form: {}, checks };
-    context.set('visit', visit);
-    if (req.method === 'POST') {
-      if (!isForm(req.header('content-type'))) return show(context, FORGED);
-      visit.form = await env.readForm();
-    }
+    context.set('visit', { sagas, person, query, form, checks });
     return next();
   });
 
@@ -98,17 +99,20 @@ export function consoleApp(sagas: Sagas, onError: (error: unknown) => void): Hon
   const pages = { home, search, list, saga, health: healthPage() } satisfies Partial<Record<View, Route>>;
   for (const [view, route] of Object.entries(pages)) app.get(`/${view}`, answer(route));
 
-  const acting = (route: Route) => answer(async (visit) => (visit.person.readOnly ? READ_ONLY : route(visit)));
-  app.get('/act', acting(actForm)).post(acting(act));
-  app.get('/group', acting(groupForm)).post(acting(actOnGroup));
-  app.get('/receiver', acting(pauseForm)).post(acting(setPause));
+  const acting = (route: Route) => answer(async (visit) => (visit.person.readOnly ? readOnly(visit) : route(visit)));
+  // A resume or a move changes the state only after it is recorded. Of a form sent twice, the second must see that.
+  const turn = inTurn();
+  const posting = (route: Route) => acting((visit) => turn(JSON.stringify(visit.query), () => route(visit)));
+  app.get('/act', acting(actForm)).post(posting(act));
+  app.get('/group', acting(groupForm)).post(posting(actOnGroup));
+  app.get('/receiver', acting(pauseForm)).post(posting(setPause));
 
   app.notFound((context) => show(context, NO_PAGE));
   app.onError((error, context) => {
     if (error instanceof HTTPException) return show(context, FORGED);
     const visit = context.get('visit');
     if (!(error instanceof StepkeyError)) onError(visit ? error : (error.cause ?? error));
-    return show(context, problem(error, visit));
+    return show(context, problem(error, visit, context.get('form')));
   });
   return app;
 }

@@ -69,6 +69,8 @@ function toFetch({ url = '', method = 'GET', headers }: IncomingMessage): global
 /** From the request, or from what a parser in front has made of it. No field of ours is repeated or nested. */
 async function readForm(request: IncomingMessage & { body?: unknown }): Promise<Record<string, string>> {
   const body = request.readableDidRead || request.readableEnded ? request.body : await readBody(request);
+  if (body === undefined)
+    throw new Error('Something in front has read the form, and left no request.body. Mount the console before it.');
   const fields =
     typeof body === 'string' || Buffer.isBuffer(body)
       ? [...new URLSearchParams(body.toString())]

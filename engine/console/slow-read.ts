@@ -8,6 +8,7 @@ const GRACE_MS = 60_000;
 /**
  * Shares a read that is costly, or that hangs while a server is away, among the pages that keep themselves current.
  * It reads at most once in `everyMs`, and only when asked. With no recent answer in time it gives nothing.
+ * A failure is passed on once and not kept, so that an outage is not reported after it has ended.
  */
 export function slowRead<T>(read: () => Promise<T>, everyMs: number): () => Promise<T | undefined> {
   let last: { answer: Promise<T>; at: number } | undefined;
@@ -21,6 +22,10 @@ export function slowRead<T>(read: () => Promise<T>, everyMs: number): () => Prom
       waiting = Promise.race([answer.then(settle, settle), sleep(PATIENCE_MS, undefined, { ref: false })]);
     }
     await waiting;
-    return age() < everyMs + GRACE_MS ? last?.answer : undefined;
+    const recent = age() < everyMs + GRACE_MS ? last : undefined;
+    return recent?.answer.catch((error: unknown) => {
+      if (last === recent) last = undefined;
+      throw error;
+    });
   };
 }

@@ -1,9 +1,12 @@
 import { connect } from 'stepkey/client';
-import { serveConsole } from 'stepkey/console';
+import { consoleHandler, serveConsole } from 'stepkey/console';
 import { withConnection } from '../../engine/temporal/impatient';
 import { startProxy } from '../../simulators/tcp-proxy';
+import { until } from '../support/until';
 import { confirm, follow, leave, search, sees, textOf, useBrowser } from './support/browser';
+import { listen } from './support/listen';
 import { useShop } from './support/shop';
+import { load } from './support/visitor';
 
 const shop = useShop();
 const open = useBrowser();
@@ -51,4 +54,18 @@ test('when Temporal is away the page says so, and the ledger can still be read a
     await follow(page, 'Health');
     expect(await textOf(page)).toMatch(/PostgreSQL (Fine|Warning).*Temporal Failed/s);
   }).finally(proxy.close);
+});
+
+test('Health does not go on reporting an outage that only its chart met', async () => {
+  const proxy = await startProxy(process.env.DATABASE_URL);
+  const sagas = await connect({ ...shop.settings, databaseUrl: proxy.url });
+  try {
+    const origin = await listen(consoleHandler({ sagas, authorize: () => 'on-call' }));
+    const fault = proxy.fault({ ...AWAY, when: 'BEGIN' });
+    await until(async () => (await load(origin, '?view=health')).status === 503);
+    fault.release();
+    expect((await load(origin, '?view=health')).status).toBe(200);
+  } finally {
+    await sagas.close().finally(proxy.close);
+  }
 });

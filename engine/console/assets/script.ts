@@ -4,6 +4,14 @@ const EVERY_MS = 4000;
 const byId = (id) => document.getElementById(id);
 document.documentElement.classList.add('scripted');
 
+// The notice of an action is for whoever took it, so it stays out of the address that they may pass on.
+const source = location.href;
+const address = new URL(source);
+address.searchParams.delete('outcome');
+if (new URL(source).searchParams.has('outcome')) history.replaceState(null, '', address);
+
+const MOST_SKIPPED = 3;
+let skipped = 0;
 let served = byId('main').innerHTML;
 let currentAt = new Date();
 
@@ -12,20 +20,22 @@ function replaceMain(next) {
   const nameOf = (element) =>
     [element.closest('[id]').id, element.tagName, element.getAttribute('href'), element.dataset.copy].join();
   const focused = main.contains(document.activeElement) && nameOf(document.activeElement);
-  const open = [...main.querySelectorAll('details[open]')].map(({ id }) => id);
+  const folds = [...main.querySelectorAll('details')].map(({ id, open }) => [id, open]);
   main.replaceChildren(...next.childNodes);
-  for (const id of open) byId(id)?.setAttribute('open', '');
+  for (const [id, open] of folds) byId(id)?.toggleAttribute('open', open);
   [...main.querySelectorAll('a, button, summary')].find((one) => nameOf(one) === focused)?.focus({ preventScroll: true });
 }
 
 async function refresh() {
-  const response = await fetch(location.href, { redirect: 'error', signal: AbortSignal.timeout(30000) });
+  const response = await fetch(source, { redirect: 'error', signal: AbortSignal.timeout(30000) });
   const page = new DOMParser().parseFromString(await response.text(), 'text/html');
   const next = page.getElementById('main');
   if (!page.querySelector('[data-stepkey]')) throw new Error('Something else has answered.');
   if (document.title !== page.title) byId('said').textContent = document.title = page.title;
-  // Text that someone is selecting is left alone.
-  if (next.innerHTML === served || !getSelection().isCollapsed) return;
+  if (next.innerHTML === served) return;
+  // Someone who selects text gets time to copy it, but a selection that is left behind must not freeze the page.
+  if (!getSelection().isCollapsed && skipped++ < MOST_SKIPPED) return;
+  skipped = 0;
   served = next.innerHTML;
   replaceMain(next);
 }

@@ -6,11 +6,19 @@ import { choiceIn, CHOICES, markOf } from '../choices';
 import { sagaLink } from '../links';
 import { actionForm, authorOf, checkWhy, type Errors, field, hidden, QUEUE_FIELD } from '../views/form';
 import { banner, type Content, copyable, facts, json, sagaName } from '../views/parts';
-import { story } from '../views/story';
+import { actionWords, story } from '../views/story';
 import { type Answer, openSaga, type Page, type ShownSaga, type Visit } from '../visit';
-import { plain } from '../words';
+import { fromNow, plain } from '../words';
 
 const MOVED_ON = 'The saga has moved on since you looked, so nothing was changed.';
+
+/** The last action may be the person's own, from a form that was sent twice. */
+function movedOn({ actions }: ShownSaga): Refused {
+  const last = actions.at(-1);
+  if (!last) return new Refused(MOVED_ON);
+  const what = `${actionWords(last.action)}, by ${last.by}, ${fromNow(last.at)}`;
+  return new Refused(`${MOVED_ON} The last action on it was: ${what}.`);
+}
 
 /** The remedy that the link names, if the engine still offers it. */
 async function offered({ sagas, query }: Visit, saga: ShownSaga): Promise<Remedy> {
@@ -21,11 +29,11 @@ async function offered({ sagas, query }: Visit, saga: ShownSaga): Promise<Remedy
         : ({ action: query.do, step: query.step, id: query.call } as const);
     const { remedies, left } = await sagas.plan(choice, { saga: saga.saga, key: saga.key, scopes: [saga.scope] });
     if (remedies[0]) return remedies[0];
-    throw new Refused(left[0]?.because ?? MOVED_ON);
+    throw left[0] ? new Refused(left[0].because) : movedOn(saga);
   }
   const remedies = [...saga.attention, ...saga.waits].flatMap(({ remedies = [] }) => remedies);
   const remedy = remedies.find((one) => markOf(one) === query.remedy);
-  if (!remedy) throw new Refused(MOVED_ON);
+  if (!remedy) throw movedOn(saga);
   return remedy;
 }
 
@@ -99,7 +107,7 @@ export async function act(visit: Visit): Promise<Answer> {
   if (errors) return formPage(visit, saga, remedy, errors);
 
   try {
-    const given = { output: remedy.needs === 'output' ? parseOutput(form.output) : undefined, to: form.to };
+    const given = { output: remedy.needs === 'output' ? parseOutput(form.output) : undefined, to: form.to?.trim() };
     const { repeated, deferred } = await sagas.perform(remedy, { ...given, ...authorOf(visit), scopes: person.scopes });
     return sagaLink(saga.workflowId, { outcome: deferred ? 'deferred' : repeated ? 'repeated' : 'done' });
   } catch (error) {

@@ -6,7 +6,7 @@ import { InvalidInput } from '../../core/errors';
 import { choiceIn, type ChoiceName, choiceOf, CHOICES, isChoice, markOf } from '../choices';
 import { filterIn, filterOf } from '../filter';
 import { link, type Query } from '../links';
-import { actionForm, authorOf, checkWhy, type Errors, field, hidden, QUEUE_FIELD } from '../views/form';
+import { actionForm, authorOf, checkWhy, type Errors, field, hidden, QUEUE_FIELD, typed } from '../views/form';
 import { banner, type Content, type Html, json, nothing, sagaId, section } from '../views/parts';
 import type { Page, Visit } from '../visit';
 import { count, number, plain } from '../words';
@@ -18,6 +18,9 @@ const SAMPLE = 20;
 /** No new action is begun after this, so that the person gets an answer before a proxy gives up. */
 const PATIENCE_MS = 20_000;
 
+/** `before` leads to this batch again, and `older` to the next. */
+type Batch = Plan & { before?: string | undefined; older?: string | undefined };
+
 /** `before` is a time in milliseconds. It pins a batch, so that sagas which start later do not shift it. */
 function groupOf(visit: Visit): Filter {
   if (Object.keys(filterIn(visit.query)).length === 0)
@@ -27,18 +30,24 @@ function groupOf(visit: Visit): Filter {
   return before ? { ...filter, to: new Date(Math.min(Number(before), Number(filter.to ?? Infinity))) } : filter;
 }
 
-/** Plans for the newest `size` sagas only, since a filter may match millions. */
-async function planBatch(
-  visit: Visit,
-  name: ChoiceName,
-  size: number,
-): Promise<Plan & { before?: string; older?: string }> {
+/** Those that the action could apply to, so that a few old sagas are not hidden behind many new ones of another kind. */
+function candidates(name: ChoiceName, filter: Filter): Filter {
+  if (name === 'approve' || name === 'reject') return filter;
+  if (name !== 'cancel' && name !== 'reverse') return { ...filter, attention: true };
+  const status = name === 'cancel' ? 'running' : 'completed';
+  if (filter.status === 'attention') return { ...filter, attention: true, status };
+  // No scopes match no saga.
+  return (filter.status ?? status) === status ? { ...filter, status } : { ...filter, scopes: [] };
+}
+
+/** Plans for the newest `size` candidates only, since a filter may match millions. */
+async function planBatch(visit: Visit, name: ChoiceName, size: number): Promise<Batch> {
   const filter = groupOf(visit);
-  const { sagas, next } = await visit.sagas.list({ ...filter, limit: size });
+  const choice = choiceOf(name, { approval: filter.approval, to: visit.form.to?.trim() });
+  const { sagas, next } = await visit.sagas.list({ ...candidates(name, filter), limit: size });
   const [newest, oldest] = [sagas[0], sagas.at(-1)];
   if (!newest || !oldest) return { remedies: [], left: [] };
   const [from, to] = [Date.parse(oldest.startedAt), Date.parse(newest.startedAt) + 1];
-  const choice = choiceOf(name, { approval: filter.approval, to: visit.form.to?.trim() });
   const plan = await visit.sagas.plan(choice, { ...filter, from: new Date(from), to: new Date(to) });
   return { ...plan, before: String(to), ...(next && { older: String(from) }) };
 }
@@ -72,18 +81,19 @@ const aside = (words: string): Html => html`<span class="soft small">${plain(wor
 
 async function choose(visit: Visit): Promise<Page> {
   const filter = groupOf(visit);
-  const { sagas } = await visit.sagas.list({ ...filter, limit: BATCH });
-  const names = new Set<ChoiceName>(filter.approval && sagas.length > 0 ? ['approve', 'reject'] : []);
+  const hasAny = async (name: ChoiceName): Promise<boolean> =>
+    (await visit.sagas.list({ ...candidates(name, filter), limit: 1 })).sagas.length > 0;
+  const { sagas } = await visit.sagas.list({ ...filter, attention: true, limit: BATCH });
+  const names = new Set<ChoiceName>(filter.approval && (await hasAny('approve')) ? ['approve', 'reject'] : []);
   // One saga stands for all that are held up in the same way.
   const kindOf = ({ phase, attention }: (typeof sagas)[number]): string =>
     JSON.stringify([phase, attention.map(({ reason, step }) => [reason, step])]);
-  const kinds = new Map(sagas.filter(({ status }) => status === 'attention').map((saga) => [kindOf(saga), saga]));
+  const kinds = new Map(sagas.map((saga) => [kindOf(saga), saga]));
   for (const { workflowId } of [...kinds.values()].slice(0, SAMPLE)) {
     const { attention } = await (await visit.sagas.find(workflowId)).describe();
     for (const remedy of attention.flatMap(({ remedies }) => remedies)) names.add(choiceIn(remedy));
   }
-  if (sagas.some(({ phase }) => phase === 'running')) names.add('cancel');
-  if (sagas.some(({ phase }) => phase === 'completed')) names.add('reverse');
+  for (const name of ['cancel', 'reverse'] as const) if (await hasAny(name)) names.add(name);
 
   const line = (name: ChoiceName): Html =>
     html`<li class="choice">
@@ -103,13 +113,24 @@ async function choose(visit: Visit): Promise<Page> {
   );
 }
 
-async function preview(visit: Visit, name: ChoiceName, errors: Errors = {}): Promise<Page> {
-  const { remedies, left, before, older } = await planBatch(visit, name, BATCH);
+/** Of what a posted form showed, what the engine still offers. */
+async function stillOffered(visit: Visit, name: ChoiceName): Promise<Batch> {
+  const shown = new Set(visit.form.marks?.split(' '));
+  // Wider than what was shown, since older sagas may have come to match meanwhile.
+  const { remedies } = await planBatch(visit, name, 2 * BATCH);
+  const [before, older] = [visit.query.before, visit.form.older];
+  return { remedies: remedies.filter((one) => shown.has(markOf(one))), left: [], before, older };
+}
+
+const olderLink = (visit: Visit, before: string): Html =>
+  html`<a href="${here(visit, { before })}">Go to the older ones</a>.`;
+
+function preview(visit: Visit, name: ChoiceName, { remedies, left, before, older }: Batch, errors: Errors = {}): Page {
   const { label, follows } = CHOICES[name];
   const form = actionForm(visit, errors, {
     to: here(visit, { before }),
     fields: [
-      hidden({ marks: remedies.map(markOf).join(' ') }),
+      hidden({ marks: remedies.map(markOf).join(' '), older }),
       name === 'move' && field(QUEUE_FIELD, visit.form, errors),
     ],
     button: `${label}: all ${number(remedies.length)}`,
@@ -123,27 +144,30 @@ async function preview(visit: Visit, name: ChoiceName, errors: Errors = {}): Pro
     label,
     html`<div class="stack narrow">
       <p class="lead">${follows}</p>
-      ${older && banner('busy', html`These are from the newest ${BATCH} that match. <a href="${here(visit, { before: older })}">Go to the older ones</a>.`)}
-      ${remedies.length > 0 ? [section(`${number(remedies.length)} will be touched`, touched), form] : nothing('That applies to none of them.')}
+      ${older && banner('busy', html`These are from the newest ${BATCH} that match. ${olderLink(visit, older)}`)}
+      ${remedies.length > 0 ? [section(`${number(remedies.length)} will be touched`, touched), form] : [nothing('That applies to none of them.'), typed(visit.form, false)]}
       ${left.length > 0 && section(`${number(left.length)} will be left alone`, lines(left.map((one) => [one, aside(because(one))])))}
     </div>`,
   );
   return { ...page, status: Object.keys(errors).length > 0 ? 400 : 200 };
 }
 
-export const groupForm = (visit: Visit): Promise<Page> =>
-  isChoice(visit.query.do) ? preview(visit, visit.query.do) : choose(visit);
+export async function groupForm(visit: Visit): Promise<Page> {
+  const name = visit.query.do;
+  return isChoice(name) ? preview(visit, name, await planBatch(visit, name, BATCH)) : choose(visit);
+}
 
 /** Does only what the person was shown, and of that only what the engine still offers. */
 export async function actOnGroup(visit: Visit): Promise<Page> {
   const { sagas, person, query, form } = visit;
   if (!isChoice(query.do)) throw new InvalidInput('Choose an action first.');
   const errors = query.do === 'move' && !form.to?.trim() ? { to: 'Name a task queue.' } : checkWhy(form);
-  if (errors) return preview(visit, query.do, errors);
+  const batch = await stillOffered(visit, query.do);
+  // Someone who mends a field does not read the list again, so it must not grow.
+  if (errors) return preview(visit, query.do, batch, errors);
 
+  const { remedies, older } = batch;
   const shown = new Set(form.marks?.split(' '));
-  // Wider than what was shown, since older sagas may have come to match meanwhile.
-  const remedies = (await planBatch(visit, query.do, 2 * BATCH)).remedies.filter((one) => shown.has(markOf(one)));
   const options = { ...authorOf(visit), scopes: person.scopes, signal: AbortSignal.timeout(PATIENCE_MS) };
   const { done, repeated, refused, untried } = await sagas.performAll(remedies, options);
   const movedOn = shown.size - new Set(remedies.map(markOf)).size;
@@ -160,6 +184,8 @@ export async function actOnGroup(visit: Visit): Promise<Page> {
     CHOICES[query.do].label,
     html`<div class="stack narrow">
       ${banner(done + repeated === shown.size ? 'good' : 'care', words.filter(Boolean).join(' '))}
+      ${older && banner('care', html`More sagas match, and were not touched. ${olderLink(visit, older)}`)}
+      ${done + repeated < shown.size && typed(form, false)}
       ${refused.length > 0 && section('Refused', lines(refused.map(({ remedy, error }) => [remedy, aside(error.message)])))}
       <div class="row">
         <a class="button" href="${link('home')}">Needs a person</a

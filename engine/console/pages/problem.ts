@@ -1,9 +1,9 @@
 import { html } from 'hono/html';
 import { InvalidInput, NotFound, StepkeyError, Unavailable } from '../../core/errors';
 import { DatabaseUnavailable } from '../../ledger/failures';
-import { sagaLink } from '../links';
-import { hidden } from '../views/form';
-import { type Content, facts } from '../views/parts';
+import { link, type Query, sagaLink } from '../links';
+import { typed } from '../views/form';
+import type { Content } from '../views/parts';
 import type { Page, Visit } from '../visit';
 import { plain } from '../words';
 
@@ -17,12 +17,18 @@ const page = (status: Page['status'] & number, title: string, words: string, mor
   </div>`,
 });
 
-export const NOT_LET_IN = page(
-  403,
-  'You have no access',
-  'Sign in to the application that this console is part of. If it was started from a terminal, open the link that was printed there.',
-);
-export const READ_ONLY = page(403, 'You can only look', 'Your access is read only. Nothing was changed.');
+export const notLetIn = (form: Query): Page =>
+  page(
+    403,
+    'You have no access',
+    'Sign in to the application that this console is part of. If it was started from a terminal, open the link that was printed there.',
+    form.why !== undefined && [
+      html`<p>Nothing was changed. Sign in from another tab, and then send this again.</p>`,
+      typed(form, true),
+    ],
+  );
+export const readOnly = ({ form }: Visit): Page =>
+  page(403, 'You can only look', 'Your access is read only. Nothing was changed.', typed(form, false));
 export const FORGED = page(
   403,
   'That did not come from the console',
@@ -30,38 +36,22 @@ export const FORGED = page(
 );
 export const NO_PAGE = page(404, 'Not found', 'The console has no such page.');
 
-/** So that nothing typed is lost. An action is safe to send again, since it is refused once it has been done. */
-function typed({ form, query }: Visit, canRepeat: boolean): Content {
-  const { why, output, to, scope } = form;
-  const text = (value: string | undefined): Content => value && html`<pre>${value}</pre>`;
-  return [
-    why !== undefined &&
-      html`<form method="post" class="card">
-        <h2>What you typed</h2>
-        ${facts([
-          ['Why', text(why)],
-          ['Output', text(output)],
-          ['Task queue', text(to)],
-          ['Scope', text(scope)],
-        ])}
-        ${
-          canRepeat &&
-          html`${hidden(form)}
-            <div><button class="primary">Send it again</button></div>`
-        }
-      </form>`,
-    query.view === 'act' && query.id && html`<p><a href="${sagaLink(query.id)}">See the saga as it is now</a></p>`,
-  ];
+function wayBack({ query: { view, id } }: Visit): Content {
+  if (view === 'act' && id)
+    return html`<p><a href="${sagaLink(id)}">See the saga as it is now, and who did what</a></p>`;
+  return view === 'receiver' && html`<p><a href="${link('health')}">See the receivers as they are now</a></p>`;
 }
 
-export function problem(error: unknown, visit: Visit | undefined): Page {
+/** With no `visit`, the person has not been let in, and is told only what is wrong with their own form. */
+export function problem(error: unknown, visit: Visit | undefined, form: Query = {}): Page {
+  const after = (canRepeat: boolean): Content => [typed(form, canRepeat), visit && wayBack(visit)];
+  if (error instanceof InvalidInput) return page(400, 'That cannot be used', error.message, after(false));
   if (!visit || !(error instanceof StepkeyError)) {
     const words = 'The console met an error that it cannot explain. The log of its process has the cause.';
-    return page(500, 'Something went wrong', words, visit && typed(visit, true));
+    return page(500, 'Something went wrong', words, after(true));
   }
-  if (error instanceof NotFound) return page(404, 'Not found', error.message);
-  if (error instanceof InvalidInput) return page(400, 'That cannot be used', error.message, typed(visit, false));
-  if (!(error instanceof Unavailable)) return page(409, 'That cannot be done now', error.message, typed(visit, false));
+  if (error instanceof NotFound) return page(404, 'Not found', error.message, typed(form, false));
+  if (!(error instanceof Unavailable)) return page(409, 'That cannot be done now', error.message, after(false));
 
   const isAction = visit.form.why !== undefined;
   const next = isAction
@@ -69,10 +59,7 @@ export function problem(error: unknown, visit: Visit | undefined): Page {
     : 'This page tries again by itself.';
   const isLedger = error instanceof DatabaseUnavailable;
   const title = isLedger ? 'PostgreSQL is not available' : 'Not available just now';
-  const more = [
-    isLedger && !visit.person.scopes && html`<p class="soft">${plain(error.message)}</p>`,
-    typed(visit, true),
-  ];
+  const more = [isLedger && !visit.person.scopes && html`<p class="soft">${plain(error.message)}</p>`, after(true)];
   const cause = isLedger ? 'The ledger is kept there, so nothing can be shown or done.' : error.message;
   // A page with a form would be replaced under the person's hands once it is back, so those are loaded by hand.
   const live = ['home', 'saga', 'health'].includes(visit.query.view ?? 'home');

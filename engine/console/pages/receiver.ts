@@ -31,8 +31,14 @@ async function receiversOf({ sagas, person: { scopes } }: Visit): Promise<Seen[]
   if (!scopes) return all;
   const isTheirs = ({ scope }: { scope?: string | undefined }): boolean =>
     scope !== undefined && scopes.includes(scope);
+  // This row of a `perScope` receiver is about the sagas with no scope. To others it says only that the receiver exists.
+  const withoutOthers = (row: ReceiverState): ReceiverState =>
+    row.perScope && row.scope === undefined && row.status !== 'paused'
+      ? { ...row, status: 'up', slowedUntil: undefined, outage: undefined }
+      : row;
   return all
     .filter((receiver) => scopes.length > 0 && (receiver.scope === undefined || isTheirs(receiver)))
+    .map(withoutOthers)
     .map(({ name, scope, status, rate, concurrency, perScope, slowedUntil, outage, pauses, inFlight, waiting }) => ({
       ...{ name, scope, status, rate, concurrency, perScope, slowedUntil },
       ...(scope !== undefined && { inFlight, waiting }),
@@ -106,7 +112,7 @@ function formPage(visit: Visit, name: string, errors: Errors = {}): Page {
   } = visit;
   const button = query.unpause ? 'Unpause' : 'Pause';
   const follows = query.unpause
-    ? `The requests of ${whom(query.scope)} go to ${name} again, at the rate that it allows.`
+    ? `The requests of ${whom(query.scope)} go to ${name} again, at the rate that it allows, unless another pause covers them.`
     : `No new request goes to ${name} until it is unpaused. Sagas wait, and spend no retries, but their deadlines still run.`;
   const hint = scopes ? `One of yours: ${plain(listed([...scopes]))}.` : 'Leave it empty to pause for every scope.';
   const typed = { scope: query.scope ?? scopes?.[0], ...visit.form };
@@ -124,6 +130,15 @@ function formPage(visit: Visit, name: string, errors: Errors = {}): Page {
 
 export const pauseForm = async (visit: Visit): Promise<Page> => formPage(visit, await requireOffered(visit));
 
+async function pause(visit: Visit, name: string, scope: string | undefined): Promise<void> {
+  const { sagas, person } = visit;
+  // A pause for a misspelt scope would look like any other, and hold nothing back.
+  if (scope !== undefined && !person.scopes && (await sagas.list({ scope, limit: 1 })).sagas.length === 0)
+    throw new InvalidInput('No saga has that scope. Check its spelling: spaces and capitals count.');
+  if ((await sagas.pause(name, { scope, ...authorOf(visit) })).repeated)
+    throw new Refused(`${name} is paused for ${whom(scope)} already, so nothing was changed.`);
+}
+
 export async function setPause(visit: Visit): Promise<Answer> {
   const { sagas, query, form } = visit;
   const name = await requireOffered(visit);
@@ -131,7 +146,8 @@ export async function setPause(visit: Visit): Promise<Answer> {
   const errors = mayTouch(visit, scope) ? checkWhy(form) : { scope: 'Give one of your own scopes.' };
   if (errors) return formPage(visit, name, errors);
   try {
-    await sagas[query.unpause ? 'unpause' : 'pause'](name, { scope, ...authorOf(visit) });
+    if (query.unpause) await sagas.unpause(name, { scope, since: query.unpause, ...authorOf(visit) });
+    else await pause(visit, name, scope);
   } catch (error) {
     if (!(error instanceof InvalidInput)) throw error;
     return formPage(visit, name, { scope: error.message });

@@ -20,7 +20,7 @@ import {
   section,
   table,
 } from '../views/parts';
-import { story } from '../views/story';
+import { actionWords, settled, story } from '../views/story';
 import { timeline } from '../views/timeline';
 import { openSaga, type Page, type ShownSaga, type Visit } from '../visit';
 import { kindOf, plain, reasonWords, SAGA_STATUSES } from '../words';
@@ -35,23 +35,6 @@ const OUTCOMES = new Map([
     'deferred',
     'Your action is recorded. A step that cannot be undone is unsettled, and the saga is rolled back only if that step does not land.',
   ],
-]);
-
-const ACTIONS = new Map([
-  ['resolve landed', 'Recorded as landed'],
-  ['resolve not-landed', 'Recorded as not landed'],
-  ['retry', 'Retried'],
-  ['skip', 'Skipped'],
-  ['resume', 'Resumed'],
-  ['resume anyway', 'Resumed anyway'],
-  ['undo', 'Rolled back'],
-  ['cancel', 'Cancelled'],
-  ['move', 'Moved'],
-  ['acknowledge', 'Acknowledged'],
-  ['reverse', 'Reversed'],
-  ['approve', 'Approved'],
-  ['reject', 'Rejected'],
-  ['restored', 'Declared a restore'],
 ]);
 
 const offerOf = (remedy: Remedy, offer: Offer): Content =>
@@ -106,7 +89,7 @@ function whoDidWhat({ actions, steps }: Description): Html {
     const subject =
       steps.find(({ key }) => target.startsWith(key))?.label ?? (target.startsWith('seen ') ? '' : target);
     return [
-      html`${ACTIONS.get(action) ?? action}${subject && html`: <b>${plain(subject)}</b>`}`,
+      html`${actionWords(action)}${subject && html`: <b>${plain(subject)}</b>`}`,
       html`<bdi>${plain(by)}</bdi>`,
       html`<bdi>${plain(why ?? '')}</bdi>`,
       html`<span class="soft small">${at(time)}</span>`,
@@ -195,7 +178,7 @@ export async function saga(visit: Visit): Promise<Page> {
         <div class="row">${buttons}</div>
       </div>
       ${saga.attention.map((attention) => attentionCard(attention, saga, offer))}
-      ${saga.waits.map((wait) => wait.remedies && approvalCard(wait, offer))}
+      ${saga.waits.map((wait) => wait.remedies && !settled(wait, saga) && approvalCard(wait, offer))}
       ${section('Timeline', timeline(saga, { showValues, actionsOn }) ?? nothing('No step has been sent.'), !saga.expired && values)}
       ${saga.actions.length > 0 && whoDidWhat(saga)} ${saga.locks.length > 0 && lockTable(saga)}
       ${section('Details', particulars(saga))}`,

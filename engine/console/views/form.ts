@@ -3,7 +3,7 @@ import { html } from 'hono/html';
 import type { Query } from '../links';
 import type { Visit } from '../visit';
 import { plain } from '../words';
-import type { Content, Html } from './parts';
+import { type Content, facts, type Html } from './parts';
 
 /** By the field's name. */
 export type Errors = Record<string, string | undefined>;
@@ -37,13 +37,13 @@ export function field({ name, label, hint, isJson, isOptional }: Field, form: Qu
   const common = html`id="${name}" name="${name}" aria-describedby="${name}-hint${error && ` ${name}-error`}"
   ${!isOptional && html`required`} ${error && html`aria-invalid="true" autofocus`}`;
   // A browser drops a line break that comes first in a text area, so one is put before what was typed.
-  const typed = `\n${form[name] ?? ''}`;
+  const text = `\n${form[name] ?? ''}`;
   return html`<div class="stack tight">
     <label for="${name}">${label}</label>
     <p id="${name}-hint" class="soft small">${hint}</p>
     ${
       isJson
-        ? html`<textarea ${common} class="code" rows="5" spellcheck="false" autocapitalize="off">${typed}</textarea>`
+        ? html`<textarea ${common} class="code" rows="5" spellcheck="false" autocapitalize="off">${text}</textarea>`
         : html`<input ${common} value="${form[name]}" autocomplete="off" />`
     }
     ${error && html`<p id="${name}-error" class="error" role="alert">${plain(error)}</p>`}
@@ -66,3 +66,21 @@ export const actionForm = ({ person, form }: Visit, errors: Errors, { to, fields
     ${field({ name: 'why', label: 'Why?', hint: `It is recorded under your name, ${plain(person.name)}.` }, form, errors)}
     <div class="row"><button class="primary">${button}</button><a class="button" href="${back}">Go back</a></div>
   </form>`;
+
+/** For a page that cannot show the form again. An action is safe to repeat, since it is refused once it has been done. */
+export function typed(form: Query, canRepeat: boolean): Content {
+  const text = (value: string | undefined): Content => value && html`<pre>${value}</pre>`;
+  return (
+    form.why !== undefined &&
+    html`<form method="post" class="card">
+      <h2>What you typed</h2>
+      ${facts([
+        ['Why', text(form.why)],
+        ['Output', text(form.output)],
+        ['Task queue', text(form.to)],
+        ['Scope', text(form.scope)],
+      ])}
+      ${canRepeat && [hidden(form), html`<div><button class="primary">Send it again</button></div>`]}
+    </form>`
+  );
+}

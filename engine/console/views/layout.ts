@@ -37,7 +37,8 @@ function navigation({ person: { name, readOnly, scopes }, query: { view = 'home'
 
 const TEMPORAL_AWAY = banner(
   'bad',
-  html`<b>Temporal is not available.</b> What you see here is current, but workflows stand still until it is back.`,
+  html`<b>Temporal is not available.</b> Workflows stand still until it is back. These pages read the ledger, which does
+    not need it.`,
 );
 
 export const layout = ({ title, body, live }: Page, visit: Visit | undefined, checks: Check[] = []): Html =>

@@ -3,20 +3,43 @@ import type { Description, StepDescription, WaitDescription } from '../../client
 import { isNotice } from '../../core/identity';
 import { duration, listed, plain } from '../words';
 
+const ACTIONS = new Map([
+  ['resolve landed', 'Recorded as landed'],
+  ['resolve not-landed', 'Recorded as not landed'],
+  ['retry', 'Retried'],
+  ['skip', 'Skipped'],
+  ['resume', 'Resumed'],
+  ['resume anyway', 'Resumed anyway'],
+  ['undo', 'Rolled back'],
+  ['cancel', 'Cancelled'],
+  ['move', 'Moved'],
+  ['acknowledge', 'Acknowledged'],
+  ['reverse', 'Reversed'],
+  ['approve', 'Approved'],
+  ['reject', 'Rejected'],
+  ['restored', 'Declared a restore'],
+]);
+
+export const actionWords = (action: string): string => ACTIONS.get(action) ?? action;
+
+/** An approval stays open in the ledger until its workflow has heard. This says what the workflow is going to hear. */
+export function settled(wait: WaitDescription, { waits, actions }: Description): string | undefined {
+  const { kind, name, status, since, expiresAt } = wait;
+  if (kind !== 'approval' || status !== 'open') return undefined;
+  // An action has only the name, so among several approvals of that name it could be for any.
+  const isAlone = waits.every((other) => other === wait || other.kind !== kind || other.name !== name);
+  const decision = actions.find(
+    ({ action, target, at }) => isAlone && ['approve', 'reject'].includes(action) && target === name && at >= since,
+  );
+  if (decision) return `was ${actionWords(decision.action).toLowerCase()}`;
+  return expiresAt && Date.parse(expiresAt) <= Date.now() ? 'has timed out' : undefined;
+}
+
 const waitWords = ({ kind, name }: WaitDescription): string =>
   ({ approval: `the approval ${name}`, event: `the event ${name}`, sleep: `the pause ${name} to end` })[kind];
 
-function opening({
-  phase,
-  status,
-  startedAt,
-  endedAt = startedAt,
-  reversing,
-  actions,
-  waits,
-  locks,
-  workflowId,
-}: Description): string {
+function opening(saga: Description): string {
+  const { phase, status, startedAt, endedAt = startedAt, reversing, actions, waits, locks, workflowId } = saga;
   const took = duration(Date.parse(endedAt) - Date.parse(startedAt));
   if (phase === 'compensated') return `It did not go through, and was rolled back after ${took}.`;
   if (phase === 'compensating')
@@ -28,7 +51,7 @@ function opening({
   }
   if (status === 'attention') return 'It has not finished, and needs a person.';
   const awaited = [
-    ...waits.filter((wait) => wait.status === 'open').map(waitWords),
+    ...waits.filter((wait) => wait.status === 'open' && !settled(wait, saga)).map(waitWords),
     ...locks.filter(({ holder }) => holder !== workflowId).map(({ name }) => `the lock ${name}`),
   ];
   return awaited.length > 0 ? `It is waiting for ${listed(awaited)}.` : 'It is under way.';
@@ -65,5 +88,9 @@ export function story(saga: Description): string {
   const queued = saga.waitingFor
     .slice(0, MOST_QUEUED)
     .map(({ label, receiver, why }) => `The step ${label} waits for ${receiver}, which ${HINDRANCES[why]}.`);
-  return plain([opening(saga), ...fates, ...queued].join(' '));
+  const unheard = saga.waits.flatMap((wait) => {
+    const words = settled(wait, saga);
+    return words ? `The approval ${wait.name} ${words}, and its workflow has yet to hear.` : [];
+  });
+  return plain([opening(saga), ...unheard, ...fates, ...queued].join(' '));
 }

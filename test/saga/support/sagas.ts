@@ -95,6 +95,14 @@ export const approved = saga('approved', async (step, it, { value: timeout }) =>
   return by;
 });
 
+/** The next release has no timer, so it cannot replay a history that this one made. */
+export const outdated = saga('outdated', async (step, it) => {
+  if (RELEASE.includes('faulty')) await sleep(1);
+  await step.reserve(it);
+  await approval('large', { details: {} });
+  await step.charge(it);
+});
+
 export const paid = defineEvent({ name: 'paid', payload: z.object({ amount: z.int(), note: z.string().optional() }) });
 
 export const listens = saga('listens', async (step, it, { value: { events, timeout } }) => {
