@@ -19,7 +19,11 @@ export const CHOICES = {
     follows:
       'You confirm that the receiver does not have this effect. If it does, the effect may happen twice, or stay unseen.',
   },
-  retry: { label: 'Retry', follows: 'The step is sent under a new key, so the receiver takes it for a new request.' },
+  retry: {
+    label: 'Retry',
+    follows:
+      'The step is sent under a new key, so the receiver takes it for a new request. If an earlier send landed, the effect happens twice.',
+  },
   skip: { label: 'Skip', follows: 'The effect becomes yours to deal with. The engine will never undo it.' },
   resume: { label: 'Resume', follows: 'The saga carries on. Finished steps are not sent again.' },
   'resume-afresh': {

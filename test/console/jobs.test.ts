@@ -172,6 +172,10 @@ test('a refused undo is retried and another skipped, on a timeline that is drawn
   const run = await shop.start({ fallback: true }, scripts);
   await run.attention();
   const page = await openSaga(run);
+  const undo = (await run.describe()).steps.find(({ undoes }) => undoes);
+  expect(await page.locator('.card.care').innerText()).toMatch(
+    new RegExp(`Effect’s key\\s+${undo.undoes}.*Undo’s key\\s+${undo.key}.*The receiver said no`, 's'),
+  );
   await follow(page, 'Retry');
   await confirm(page);
   await sees(page, /reserveStock.undo failed/);
@@ -214,6 +218,7 @@ test('an action on a group touches what was shown, but for what has moved on sin
   await follow(page, 'Act on all 3');
   await follow(page, 'Record as not landed');
   await sees(page, '3 will be touched');
+  for (const { key } of runs) expect(await textOf(page)).toContain(key);
   await shop.sagas.resolve(runs[0].key, { landed: true, output: { id: 'gift' } });
   const late = await shop.doubt();
 

@@ -7,7 +7,7 @@ import { choiceIn, type ChoiceName, choiceOf, CHOICES, isChoice, markOf } from '
 import { filterIn, filterOf } from '../filter';
 import { link, type Query } from '../links';
 import { actionForm, authorOf, checkWhy, type Errors, field, hidden, QUEUE_FIELD, typed } from '../views/form';
-import { banner, type Content, type Html, json, nothing, sagaId, section } from '../views/parts';
+import { banner, type Content, copyable, type Html, json, nothing, sagaId, section } from '../views/parts';
 import type { Page, Visit } from '../visit';
 import { count, number, plain } from '../words';
 
@@ -136,7 +136,16 @@ function preview(visit: Visit, name: ChoiceName, { remedies, left, before, older
     button: `${label}: all ${number(remedies.length)}`,
     back: here(visit, { do: undefined }),
   });
-  const touched = lines(remedies.map((one) => [one, [aside(`${one.when}.`), 'details' in one && json(one.details)]]));
+  const touched = lines(
+    remedies.map((one) => [
+      one,
+      [
+        aside(`${one.when}.`),
+        one.key && html`<span>${copyable(one.key, 'the step’s key')}</span>`,
+        'details' in one && json(one.details),
+      ],
+    ]),
+  );
   const because = (one: Plan['left'][number]): string =>
     one.needs ? 'It needs an output of its own. Open it to give one.' : one.because;
   const page = frame(

@@ -20,7 +20,7 @@ import {
   section,
   table,
 } from '../views/parts';
-import { actionWords, settled, story } from '../views/story';
+import { actionWords, failureWords, settled, story } from '../views/story';
 import { timeline } from '../views/timeline';
 import { openSaga, type Page, type ShownSaga, type Visit } from '../visit';
 import { kindOf, plain, reasonWords, SAGA_STATUSES } from '../words';
@@ -45,6 +45,8 @@ function attentionCard(
   saga: Description,
   offer: Offer,
 ): Html {
+  const call = saga.steps.find((row) => row.key === key);
+  const said = plain((call?.failure ?? call?.errors.at(-1))?.message ?? '');
   const line = (remedy: Remedy): Html => {
     const other = saga.steps.find((row) => row.key === remedy.target && row.key !== key);
     return html`<li class="choice">
@@ -60,7 +62,18 @@ function attentionCard(
       </p>
     </div>
     <p>${plain(message)}</p>
-    ${key && html`<p>${copyable(key, 'the key to look for')}</p>`}
+    ${facts(
+      call?.undoes
+        ? [
+            ['Effect’s key', copyable(call.undoes, 'the effect’s key')],
+            ['Undo’s key', copyable(call.key, 'the undo’s key')],
+            ['Last error', said],
+          ]
+        : [
+            ['Key', key && copyable(key, 'the key to look for')],
+            ['Last error', said],
+          ],
+    )}
     ${
       remedies.length > 0 &&
       html`<ul class="lines">
@@ -115,7 +128,7 @@ const opening = (saga: Description): Html =>
       ${badge(SAGA_STATUSES[saga.status])}
     </div>
     <p class="lead">${story(saga)}</p>
-    ${saga.failure && html`<p><b>Cause:</b> ${plain(saga.failure.message)} <span class="soft">(${plain(saga.failure.code)})</span></p>`}
+    ${saga.failure && html`<p><b>Cause:</b> ${failureWords(saga.failure)}</p>`}
     ${saga.expired && html`<p class="soft">Its inputs, outputs and errors are no longer kept.</p>`}
   </div>`;
 

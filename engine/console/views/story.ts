@@ -1,6 +1,7 @@
 // What happened to a saga, in a few sentences that can be passed on to a customer.
 import type { Description, StepDescription, WaitDescription } from '../../client/describe';
 import { isNotice } from '../../core/identity';
+import type { Failure } from '../../core/outcome';
 import { duration, listed, plain } from '../words';
 
 const ACTIONS = new Map([
@@ -19,6 +20,10 @@ const ACTIONS = new Map([
   ['reject', 'Rejected'],
   ['restored', 'Declared a restore'],
 ]);
+
+/** A message may have its code in it already. */
+export const failureWords = ({ message, code }: Failure): string =>
+  plain(message.includes(`(${code})`) ? message : `${message} (${code})`);
 
 export const actionWords = (action: string): string => ACTIONS.get(action) ?? action;
 
