@@ -130,6 +130,8 @@ export class Sync {
     }
     // A run may have begun between the two reads: the first one, or an operator's. That is no reason to page anyone.
     if ((await this.workflows.state(saga.id))?.runId !== latestRun) return { alive: true };
+    // Temporal deletes a closed workflow in time. That is no news, and must not page again or outdate the remedies.
+    if (!last && saga.attention?.reason === 'abandoned') return { alive: false };
     await this.flag(saga, { reason: 'abandoned', detail: last ? (CLOSED[last.status] ?? 'closed') : 'was deleted' });
     return { alive: false };
   }
