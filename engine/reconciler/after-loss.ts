@@ -23,10 +23,12 @@ export function catchingUp(runner: Runner, own?: { taskQueue: string; history: H
     if (needsWitness && !canAsk) throw new Behind(id);
     // A completed saga may have been reversed in the lost commits.
     const asks = needsWitness || (canAsk && saga.status === 'completed');
-    await catchUp(runner, asks ? own?.history.witnesses : undefined, id);
+    // What follows the check can meet a second loss. It must then begin a new catch-up, and not wait for its own.
+    await catchUp(runner, asks ? own?.history.witnesses : undefined, id, () => running.delete(id));
   };
   return (id) => {
-    const work = running.get(id) ?? attempt(id).finally(() => running.delete(id));
+    const work: Promise<void> =
+      running.get(id) ?? attempt(id).finally(() => running.get(id) === work && running.delete(id));
     running.set(id, work);
     return work;
   };

@@ -23,8 +23,10 @@ async function restorable(options = {}) {
       input: z.object({ id: z.string() }),
       output: z.unknown(),
       kind: 'transaction',
-      run: async ({ id }, { tx }) =>
-        (await tx.query(`INSERT INTO ${schema}.orders (id) VALUES ($1) RETURNING ${output}`, [id])).rows,
+      async run({ id }, { tx }) {
+        await rig.beforeWrite?.();
+        return (await tx.query(`INSERT INTO ${schema}.orders (id) VALUES ($1) RETURNING ${output}`, [id])).rows;
+      },
       undo: {
         kind: 'transaction',
         run: ({ input }, { tx }) => tx.query(`DELETE FROM ${schema}.orders WHERE id = $1`, [input.id]),
@@ -143,6 +145,17 @@ test.concurrent('a lost transaction is made again, and one that gives another ou
   expect([(await placed.closed()).status, placed.effects()]).toEqual(['completed', ['charge']]);
   await remedy(rig, await numbered.paged('not-redone'), 'resolve --landed');
   expect([(await numbered.result()).status, await rig.orders()]).toEqual(['completed', 2]);
+});
+
+test.concurrent('a second loss while a lost transaction is made again does not stop the saga', async () => {
+  const rig = await restorable();
+  await rig.backUp();
+  const placed = await rig.paused(['place'], ['charge']);
+  rig.beforeWrite = () => ((rig.beforeWrite = undefined), rig.sagas.declareRestore({ since: new Date(0) }));
+  await rig.restore();
+  placed.goOn();
+  expect([(await placed.closed()).status, placed.effects(), await rig.orders()]).toEqual(['completed', ['charge'], 1]);
+  expect(rig.beforeWrite).toBeUndefined();
 });
 
 test.concurrent('a saga that ended in lost commits gets its ending back, and its own tables too', async () => {

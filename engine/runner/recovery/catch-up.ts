@@ -18,7 +18,13 @@ import { rebuild } from './rebuild';
 /** Gives what the runs that were open in the lost interval have asked and been told, oldest first. */
 export type Witnesses = (saga: SagaRow, loss: Loss) => Promise<{ exchanges: Exchange[]; blind: boolean }>;
 
-export async function catchUp(runner: Runner, witnesses: Witnesses | undefined, id: string): Promise<void> {
+/** `onChecked` is called once the saga may move again, and before whatever is left to do for it. */
+export async function catchUp(
+  runner: Runner,
+  witnesses: Witnesses | undefined,
+  id: string,
+  onChecked?: () => void,
+): Promise<void> {
   const { db, steps } = runner;
   const [{ loss }, seen, ledgerId] = await Promise.all([readLedger(db), readSaga(db, id), db.id()]);
   if (!loss || !seen.behind) return;
@@ -53,6 +59,8 @@ export async function catchUp(runner: Runner, witnesses: Witnesses | undefined, 
     if (outcome) await end(sql, id, outcome, used);
     return rebuilt.some(isOwed);
   });
+
+  onChecked?.();
 
   // What was lost of this database's own tables is made again. If this process dies first, the reconciler makes what
   // is owed, and a saga whose workflow has closed is `abandoned`.
