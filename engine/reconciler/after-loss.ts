@@ -23,7 +23,7 @@ export function catchingUp(runner: Runner, own?: { taskQueue: string; history: H
     if (needsWitness && !canAsk) throw new Behind(id);
     // A completed saga may have been reversed in the lost commits.
     const asks = needsWitness || (canAsk && saga.status === 'completed');
-    // What follows the check can meet a second loss. It must then begin a new catch-up, and not wait for its own.
+    // Callers share only the asking. A write can meet a second loss, and must then begin a new catch-up, not wait for its own.
     await catchUp(runner, asks ? own?.history.witnesses : undefined, id, () => running.delete(id));
   };
   return (id) => {

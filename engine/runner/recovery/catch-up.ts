@@ -18,12 +18,12 @@ import { rebuild } from './rebuild';
 /** Gives what the runs that were open in the lost interval have asked and been told, oldest first. */
 export type Witnesses = (saga: SagaRow, loss: Loss) => Promise<{ exchanges: Exchange[]; blind: boolean }>;
 
-/** `onChecked` is called once the saga may move again, and before whatever is left to do for it. */
+/** `onHeard` is called once the witnesses have answered, before anything is written. */
 export async function catchUp(
   runner: Runner,
   witnesses: Witnesses | undefined,
   id: string,
-  onChecked?: () => void,
+  onHeard?: () => void,
 ): Promise<void> {
   const { db, steps } = runner;
   const [{ loss }, seen, ledgerId] = await Promise.all([readLedger(db), readSaga(db, id), db.id()]);
@@ -31,6 +31,7 @@ export async function catchUp(
   // Until this commits, the ledger refuses every transition of the saga, so a call that a run makes after it has
   // testified cannot have been sent.
   const { exchanges, blind } = (await witnesses?.(seen, loss)) ?? { exchanges: [], blind: false };
+  onHeard?.();
   const [fence, outcome, used] = [fenceIn(exchanges), outcomeIn(exchanges), usedIn(exchanges)];
 
   const isOwing = await db.transaction(async (sql) => {
@@ -59,8 +60,6 @@ export async function catchUp(
     if (outcome) await end(sql, id, outcome, used);
     return rebuilt.some(isOwed);
   });
-
-  onChecked?.();
 
   // What was lost of this database's own tables is made again. If this process dies first, the reconciler makes what
   // is owed, and a saga whose workflow has closed is `abandoned`.
