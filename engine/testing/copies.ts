@@ -55,7 +55,7 @@ function copyCode(code: Declared, around: Surroundings): object {
         witness(call.trial, leg, () => code.run(argument, { ...context, key, signal })),
       );
     };
-    if (!leg.strike || leg.struck) return send();
+    if (!leg.strike || (leg.struck && !leg.isLasting)) return send();
 
     leg.struck = true;
     const sendLate = (): void => {

@@ -94,7 +94,8 @@ export function following(
   return (call) => {
     call.label = labelOf(call);
     if (refused.includes(call.label)) {
-      call.forward.strike = refuse;
+      // Every time, or a run that takes over before the refusal was recorded would leave the path.
+      Object.assign(call.forward, { strike: refuse, isLasting: true });
       call.effects = new Map();
       return;
     }

@@ -8,6 +8,8 @@ import type { CallerFault, Strike } from './faults';
 export interface Leg {
   strike?: Strike | undefined;
   struck?: true;
+  /** It strikes every send, and not only the first. */
+  isLasting?: true;
   /** The receiver took a request, whatever the engine was told. */
   delivered?: true;
   /** How many real sends were answered. */
