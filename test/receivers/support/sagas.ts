@@ -8,7 +8,9 @@ export const payment = saga('payment', (id) => step.pay(id));
 export const direct = saga('direct', (id) => step.fallBack(id).then(() => step.pay(id)), { direct: true });
 export const hurried = saga('hurried', (id) => step.pay(id), { deadline: '10m' });
 export const unrelated = saga('unrelated', (id) => step.fallBack(id));
-export const several = saga('several', (id) => Promise.all(['a', 'b', 'c'].map((part) => step.pay(part, { id: part }))).then(() => id));
+export const several = saga('several', (id) =>
+  Promise.all(['a', 'b', 'c'].map((part) => step.pay(part, { id: part }))).then(() => id),
+);
 
 export const impatient = saga('impatient', (id) =>
   attempt('first', () => step.pay(id), { timeout: '2s' }).catch(({ code }) => step.fallBack(id).then(() => code)),

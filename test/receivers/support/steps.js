@@ -7,7 +7,11 @@ exports.stepsOn = (url, declared, more = {}) => {
   const receiver = defineReceiver(declared);
   const ask = (method, id, { key, scope, signal }) =>
     call(`${url}/?${new URLSearchParams({ id, key, scope, pid: process.pid })}`, { method, signal });
-  const common = { input: z.string(), receiver, retry: { maximumAttempts: 2, initialInterval: 20, maximumInterval: 50 } };
+  const common = {
+    input: z.string(),
+    receiver,
+    retry: { maximumAttempts: 2, initialInterval: 20, maximumInterval: 50 },
+  };
   const { name = 'pay', hasLookup, ...options } = more;
   const pay = {
     ...common,
