@@ -1,4 +1,4 @@
-import { isWithin } from '../core/attempts';
+import { isInFailed, isWithin } from '../core/attempts';
 import type { Attention } from '../core/attention';
 import { hasWorkflow } from '../core/identity';
 import { restore } from '../core/json';
@@ -171,16 +171,13 @@ function describeWait(wait: WaitRow, { saga }: SagaRecord, schema: string): Wait
   };
 }
 
-const isCutOff = (path: string, { attempts }: SagaRecord): boolean =>
-  attempts.some((outer) => outer.failure && isWithin(path, outer.path));
-
 function describeAttempt(
   { path, failure, ...times }: AttemptRow,
   found: SagaRecord,
   left: StepHead[],
 ): AttemptDescription {
   const isUndoing = left.some(({ terms }) => terms.attempt && isWithin(terms.attempt, path));
-  const isStopped = found.saga.status !== 'running' || isCutOff(path, found);
+  const isStopped = found.saga.status !== 'running' || isInFailed(path, found.attempts);
   const unfailed = times.endedAt !== null ? 'succeeded' : isStopped ? 'stopped' : 'running';
   return {
     path,
@@ -197,7 +194,7 @@ function causeOf(effect: StepHead, found: SagaRecord): StepDescription['cause'] 
   if (found.reversed.includes(effect.key)) return 'reverse';
   // First, because its attempt may have failed afterwards.
   if (found.dropped.includes(effect.key)) return 'undo';
-  return effect.terms.attempt && isCutOff(effect.terms.attempt, found) ? 'attempt' : 'rollback';
+  return isInFailed(effect.terms.attempt, found.attempts) ? 'attempt' : 'rollback';
 }
 
 export function describe(found: SagaRecord, schema: string): Description {

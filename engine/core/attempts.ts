@@ -9,6 +9,12 @@ export const callIdIn = (path: string, id: string): string => (path && id ? `${p
 
 export const isWithin = (path: string, outer: string): boolean => !outer || `${path}/`.startsWith(`${outer}/`);
 
+/** Whether a call in the attempt `path` is within one of these that has failed. SQL's `is_cut_off` is the same. */
+export const isInFailed = (
+  path: string | undefined,
+  attempts: Iterable<{ path: string; failure?: unknown }>,
+): boolean => [...attempts].some((outer) => !!outer.failure && isWithin(path ?? '', outer.path));
+
 /** This path and those around it, innermost first, down to ''. */
 export const outwardsFrom = (path: string): string[] =>
   path ? [path, ...outwardsFrom(path.slice(0, Math.max(path.lastIndexOf('/'), 0)))] : [''];

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { isWithin } from '../core/attempts';
+import { isInFailed } from '../core/attempts';
 import { fingerprint, scopeIn, type StepAddress, stepKey } from '../core/identity';
 import { differingFields, restore, store } from '../core/json';
 import { type Failure, failure } from '../core/outcome';
@@ -169,7 +169,7 @@ export class Runner {
   ): Promise<Verdict> {
     const { saga, attempts } = await readRecord(this.db, sagaId);
     if (saga.status !== 'running' || direct) return { is: 'fenced' };
-    if (attempt && attempts.some(({ path, failure }) => failure && isWithin(attempt, path))) return { is: 'cut off' };
+    if (isInFailed(attempt, attempts)) return { is: 'cut off' };
     // The undo of the effect that it replaces got in first, which the next turn finds.
     return { is: 'wait', key, ms: 0, on: 'another send', sent: false };
   }

@@ -1,6 +1,6 @@
 // What is checked before a run's request is served: that this is its ledger, that the ledger has all that the run
 // was told, and that a later run repeats nothing under a new name.
-import { isWithin } from '../core/attempts';
+import { isInFailed } from '../core/attempts';
 import { JOIN } from '../core/join';
 import type { StepRequest } from '../core/protocol';
 import { commandLine, stepLabel } from '../core/text';
@@ -94,9 +94,8 @@ export function gate(runner: Runner, sync: Sync, flagged: () => void): Gate {
       if (!exchanges) return new Again('The run cannot say what it has asked for. Is an older worker still running?');
       const asked = callsIn(exchanges);
       // A run does not repeat the calls of an attempt that has failed. It sees to their undoing.
-      const failed = [...attemptsIn(exchanges).values()].filter(({ failure }) => failure);
-      const isCutOff = ({ terms }: StepHead): boolean => failed.some(({ path }) => isWithin(terms.attempt ?? '', path));
-      left = left.filter((row) => !asked.some(isCall(row)) && !isCutOff(row));
+      const attempts = attemptsIn(exchanges);
+      left = left.filter((row) => !asked.some(isCall(row)) && !isInFailed(row.terms.attempt, attempts.values()));
     }
     if (left.length === 0) {
       await changeSaga(db, id, async (sql) => {

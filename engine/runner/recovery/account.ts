@@ -1,5 +1,5 @@
 // What a saga's runs say of it, read from their exchanges with the ledger.
-import { isWithin } from '../../core/attempts';
+import { isInFailed } from '../../core/attempts';
 import type { Identity } from '../../core/identity';
 import { type Failure, failure, type Outcome } from '../../core/outcome';
 import {
@@ -88,9 +88,9 @@ export function waitsIn(exchanges: Exchange[]): WaitAccount[] {
       waits.set(id, { ...known, state: closed.request.as, round: closed.request.round + 1 });
     }
   }
-  const failed = [...attemptsIn(exchanges).values()].filter(({ failure }) => failure);
+  const attempts = attemptsIn(exchanges);
   return [...waits.values()].map((wait) =>
-    wait.state === 'open' && failed.some(({ path }) => isWithin(wait.attempt ?? '', path))
+    wait.state === 'open' && isInFailed(wait.attempt, attempts.values())
       ? { ...wait, state: 'withdrawn', round: (wait.round ?? 0) + 1 }
       : wait,
   );

@@ -1,5 +1,5 @@
 // The rows that a saga should have, from those that the ledger kept and what its runs were told. Pure.
-import { isWithin, nearest } from '../../core/attempts';
+import { isInFailed, nearest } from '../../core/attempts';
 import { fix, FIXED_AND_LOST, printOf } from '../../core/fixed';
 import { fingerprint, type StepAddress } from '../../core/identity';
 import { store, type Stored } from '../../core/json';
@@ -86,9 +86,7 @@ export function rebuild(evidence: Evidence): StepRow[] {
     if (isTransaction(row)) {
       if (!answer) return rows.has(row.key) && hasEnded ? failed(settled, STOPPED, now) : undefined;
       // The effect went with its record. A saga that goes forward needs it again.
-      const isCutOff = [...attempts.values()].some(
-        ({ path, failure }) => failure && isWithin(row.terms.attempt ?? '', path),
-      );
+      const isCutOff = isInFailed(row.terms.attempt, attempts.values());
       return fenced || isCutOff ? failed(settled, STOPPED, now) : { ...settled, owed: fingerprint(answer.output) };
     }
     if (!answer && !undos.get(row.key)?.recorded) return hasEnded ? failed(settled, STOPPED, now) : row;
