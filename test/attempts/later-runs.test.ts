@@ -15,8 +15,11 @@ const rig = useRig({
 });
 rig.steps.label = defineStep({ ...rig.steps.charge, name: 'label', taskQueue: unique() });
 
+/** A sleep is a wait with the id '' too. */
 const waits = (run, id) =>
-  until(async () => (await run.describe()).waits.some((wait) => wait.id === id && wait.status === 'open'));
+  until(async () =>
+    (await run.describe()).waits.some((wait) => wait.kind === 'event' && wait.id === id && wait.status === 'open'),
+  );
 
 test.concurrent('the run that takes over knows what a failed attempt had undone outside itself', async () => {
   const id = rig.stage({ ship: refuse });
