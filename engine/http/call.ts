@@ -24,7 +24,7 @@ export interface CallOptions extends RequestOptions {
 
 const OPTIONS = ['method', 'headers', 'json', 'form', 'body', 'key', 'keyIn', 'signal', 'classify', 'changesNothing'];
 /** A step may spread its whole context into the options. */
-const STEP_CONTEXT = ['scope', 'forwardKey', 'accepted', 'firstSentAt'];
+const STEP_CONTEXT = ['scope', 'services', 'tx', 'forwardKey', 'accepted', 'firstSentAt'];
 const BODY_LIMIT_MIB = 8;
 const JSON_TYPE = /^[^;]*[/+]json\s*(;|$)/i;
 
