@@ -7,8 +7,7 @@ import ts from 'typescript';
 
 const markdown = new MarkdownIt();
 const pages = new Map(
-  ['.', 'docs']
-    .flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)))
+  [...readdirSync('.'), ...readdirSync('docs', { recursive: true, encoding: 'utf8' }).map((path) => join('docs', path))]
     .filter((path) => path.endsWith('.md'))
     .map((path) => [path, markdown.parse(readFileSync(path, 'utf8'), {})]),
 );

@@ -9,6 +9,6 @@ test('the runbook has one entry for each attention reason, and no other', () => 
   const unions = read('engine/core/attention.ts').match(/type \w+Reason =[^;]+/g);
   const reasons = new Set(unions.join().match(/(?<=')[a-z-]+(?=')/g));
   expect(reasons).toContain('in-doubt');
-  const entries = read('docs/runbook.md').match(/(?<=^### `).+(?=`$)/gm);
+  const entries = read('docs/guides/runbook.md').match(/(?<=^### `).+(?=`$)/gm);
   expect(entries.sort()).toEqual([...reasons].sort());
 });
