@@ -17,11 +17,12 @@ export interface ProxyFault {
 
 /** A loopback proxy in front of the server at `url`, for a protocol of requests and answers in the clear. */
 export async function startProxy(url: string) {
-  const target = new URL(url);
+  let target: URL | undefined = new URL(url);
   const sockets = new Set<Socket>();
   const rules = new Set<Rule>();
 
   const server = createServer({ noDelay: true }, (client) => {
+    if (!target) return void client.destroy();
     const upstream = connect({ host: target.hostname, port: Number(target.port), noDelay: true });
     let struck: Rule | undefined;
     let flowing = Promise.resolve();
@@ -63,6 +64,11 @@ export async function startProxy(url: string) {
       const rule = ruleFor(fault);
       rules.add(rule);
       return { reached: rule.reached, release: () => (rules.delete(rule), rule.release()) };
+    },
+    /** Breaks every connection. New ones go to the server at `url`, or with none, are broken too. */
+    pointAt(url: string | undefined) {
+      target = url === undefined ? undefined : new URL(url);
+      sockets.forEach((socket) => socket.destroy());
     },
     async close() {
       sockets.forEach((socket) => socket.destroy());
