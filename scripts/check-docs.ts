@@ -1,9 +1,11 @@
-// Compiles every ```ts block of the docs as a file of its own at the repository root, and follows the pages' links.
+// Compiles every ```ts block of the docs as a file of its own at the repository root, follows the pages' links, and
+// compares the reference with the code.
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import Slugger from 'github-slugger';
 import MarkdownIt from 'markdown-it';
 import ts from 'typescript';
+import { referenceProblems } from './check-reference';
 
 const markdown = new MarkdownIt();
 const pages = new Map(
@@ -62,7 +64,7 @@ function brokenLinks(): string[] {
   });
 }
 
-const problems = [...compileErrors(), ...brokenLinks()];
+const problems = [...compileErrors(), ...brokenLinks(), ...referenceProblems()];
 console.log(
   [...problems, `${pages.size} pages, ${blocks.length} code blocks, ${problems.length} problems.`].join('\n'),
 );
