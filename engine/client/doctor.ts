@@ -1,6 +1,6 @@
 import { Refused } from '../core/errors';
 import { commandLine, messageOf, printable } from '../core/text';
-import { canDecode, type CodecOptions } from '../ledger/codecs';
+import { codecsToRead, type CodecOptions } from '../ledger/codecs';
 import { Database, type DatabaseOptions } from '../ledger/database';
 import { storedVersion } from '../ledger/migrate';
 import { LATEST_VERSION, NEEDED_VERSION } from '../ledger/migrations';
@@ -58,7 +58,7 @@ export async function checkLedger(
           );
         }
         queues = await busyQueues(open());
-        const encoded = (await canDecode(open(), options)) ? ' Its values are encoded.' : '';
+        const encoded = (await codecsToRead(open(), options)).encodes ? ' Its values are encoded.' : '';
         const detail = `Schema ${schema} is at version ${version}, and its id is ${await open().id()}.${encoded}`;
         if (version >= LATEST_VERSION) return detail;
         return {

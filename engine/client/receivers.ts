@@ -1,7 +1,6 @@
 import { NotFound, Refused } from '../core/errors';
 import { checkKey, checkName } from '../core/identity';
-import { holdPause } from '../ledger/pauses';
-import { declareReceivers, type ListedReceiver, listReceivers, setPause } from '../ledger/receivers';
+import { declareReceivers, holdPause, type ListedReceiver, listReceivers, setPause } from '../ledger/receivers';
 import { receiversOf } from '../runner/receivers/define';
 import { type Author, signature } from './act';
 import type { ClientContext } from './context';

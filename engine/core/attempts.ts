@@ -16,7 +16,7 @@ export const isInFailed = (
 ): boolean => [...attempts].some((outer) => !!outer.failure && isWithin(path ?? '', outer.path));
 
 /** This path and those around it, innermost first, down to ''. */
-export const outwardsFrom = (path: string): string[] =>
+const outwardsFrom = (path: string): string[] =>
   path ? [path, ...outwardsFrom(path.slice(0, Math.max(path.lastIndexOf('/'), 0)))] : [''];
 
 /**

@@ -2,7 +2,7 @@ import type { Sql } from './database';
 
 export const HOUR_MS = 3_600_000;
 
-export interface Counts {
+interface Counts {
   /** The start of the first hour, and the time from which the counts are whole. */
   first: number;
   since: number;

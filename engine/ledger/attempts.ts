@@ -38,7 +38,7 @@ export async function putAttempt(
 }
 
 /** A call that another may replace. */
-export interface Replaceable {
+interface Replaceable {
   key: string;
   callId: string;
   attempt: string;

@@ -8,7 +8,7 @@ const MOST_IN_GROUP = 16;
 const LONGEST_PAUSE_MS = 1000;
 
 /** A function that locks a saga takes that saga's id first. */
-export interface SqlCall {
+interface SqlCall {
   name: string;
   values: unknown[];
 }

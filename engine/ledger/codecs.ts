@@ -52,12 +52,6 @@ export async function codecsToRead(db: Database, { codecs, dataConverter }: Code
   return sample ? requireSame(new Encoding(codecs ?? dataConverter?.payloadCodecs), sample) : new Encoding();
 }
 
-/** Whether the ledger is encoded. It changes nothing, and throws if these options could not read the ledger. */
-export async function canDecode(db: Database, { codecs, dataConverter }: CodecOptions): Promise<boolean> {
-  const { sample } = await readChoice(db);
-  return !!sample && (await requireSame(new Encoding(codecs ?? dataConverter?.payloadCodecs), sample)).encodes;
-}
-
 /** From now on, the ledger refuses every process that lacks these codecs. */
 export async function beginEncoding(db: Database, encoding: Encoding): Promise<Encoding> {
   if (!(await shutsOutOldCode(db))) {

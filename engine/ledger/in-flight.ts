@@ -56,9 +56,3 @@ async function read(sql: Sql, id: string): Promise<WholeSaga | undefined> {
   );
   return { ...found, ...values, steps, events };
 }
-
-/** By name, the task queue of each step that has one of its own. */
-export async function readStepQueues(sql: Sql): Promise<Map<string, string>> {
-  const rows = await sql.rows<{ name: string; queue: string }>('SELECT name, queue FROM :schema.step_queues');
-  return new Map(rows.map(({ name, queue }) => [name, queue]));
-}

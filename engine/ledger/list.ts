@@ -20,7 +20,7 @@ export interface ListFilter {
   newerThanMs?: number | undefined;
 }
 
-export interface ListQuery extends ListFilter {
+interface ListQuery extends ListFilter {
   /** The last row of the page before. */
   after?: { micros: string; id: string } | undefined;
   limit: number;
@@ -55,7 +55,7 @@ export const FLAGS = `(
   WHERE saga.attention IS NOT NULL) flag`;
 
 /** The names of all sagas, at the cost of one look in an index for each. */
-export async function sagaNames(sql: Sql): Promise<string[]> {
+async function sagaNames(sql: Sql): Promise<string[]> {
   const rows = await sql.rows<{ name: string }>(
     `WITH RECURSIVE names AS (
        SELECT min(name) AS name FROM :schema.sagas

@@ -4,8 +4,8 @@ import type { Identity } from '../core/identity';
 import type { Stored } from '../core/json';
 import type { Failure } from '../core/outcome';
 import type { WaitRow } from '../model/record';
-import type { Sql } from './database';
 import type { SagaRow, StepRow } from '../model/rows';
+import type { Sql } from './database';
 import { progressOf } from './steps';
 
 export interface Loss {
@@ -15,7 +15,7 @@ export interface Loss {
   to: number;
 }
 
-export interface LedgerState {
+interface LedgerState {
   id: string;
   now: number;
   /** The latest. */

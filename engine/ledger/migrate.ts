@@ -94,7 +94,7 @@ export async function migrate(db: Database, { compatibleOnly = false } = {}): Pr
   while (version < goal(version)) {
     // The wait for the lock can outlast one request's patience, behind a worker that has frozen.
     const step = await db
-      .untilAnswered(() => db.transaction((sql) => advance(sql, db, goal)), { ifSent: true })
+      .untilAnswered(() => db.transaction((sql) => migrateOnce(sql, db, goal)), { ifSent: true })
       .catch((error: unknown) => {
         if (codeOf(error) !== NOT_ALLOWED) throw error;
         const problem = `This role may not create or upgrade the ledger in schema ${db.schema}.`;
@@ -114,7 +114,7 @@ const NOT_ALLOWED = '42501';
  * Makes a whole new ledger, or applies one migration to an old one, which then holds that one's locks alone. Racing
  * processes queue up, and one that dies midway leaves nothing.
  */
-async function advance(sql: Sql, db: Database, goal: (version: number) => number) {
+async function migrateOnce(sql: Sql, db: Database, goal: (version: number) => number) {
   const { schema, expectedId } = db;
   await sql.rows('SELECT pg_advisory_xact_lock(hashtext($1))', [`stepkey ${schema}`]);
   await checkEncoding(sql);

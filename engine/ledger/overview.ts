@@ -1,6 +1,6 @@
 // Reads across many sagas. Each begins at an index that the engine keeps anyway, or that only an approval pays for.
-import { APPROVAL_PREFIX } from '../core/protocol';
 import type { SagaStatus } from '../core/outcome';
+import { APPROVAL_PREFIX } from '../core/protocol';
 import type { Sql } from './database';
 import { FLAGS, type ListedFlag } from './list';
 
@@ -10,7 +10,7 @@ type Scopes = readonly string[] | undefined;
 /** Each statement has the scopes as its first value. */
 const IN_SCOPES = '($1::text[] IS NULL OR saga.scope = ANY ($1))';
 
-export interface FoundSaga {
+interface FoundSaga {
   id: string;
   scope: string;
   name: string;
@@ -49,7 +49,7 @@ export const flagGroups = (sql: Sql, scopes: Scopes, examples: number): Promise<
     [scopes, examples],
   );
 
-export interface ApprovalGroup {
+interface ApprovalGroup {
   name: string;
   count: number;
   since: number;

@@ -32,7 +32,7 @@ export async function lastForgottenUndo(sql: Sql): Promise<number | null> {
   return row?.at ?? null;
 }
 
-export interface Times {
+interface Times {
   recordedAt: number;
   earliest: number;
   latest: number;

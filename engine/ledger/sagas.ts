@@ -6,8 +6,8 @@ import { differingFields, restore, store, type Stored } from '../core/json';
 import type { Failure, Outcome } from '../core/outcome';
 import type { RowRef } from '../core/protocol';
 import { printable } from '../core/text';
-import type { Sql } from './database';
 import type { SagaEnding, SagaRow } from '../model/rows';
+import type { Database, Sql } from './database';
 
 const noSuchSaga = (id: string): NotFound =>
   new NotFound(`The ledger has no saga ${printable(id)}. Check its key and scope, and that its start was committed.`);
@@ -141,3 +141,18 @@ export async function closeNotice(sql: Sql, id: string): Promise<void> {
     id,
   ]);
 }
+
+/**
+ * The reconciler starts any recorded saga that has no workflow, and a workflow that it starts is nobody's child. So
+ * its first visit is put off by this long, in which the parent starts the child.
+ */
+const HEAD_START = "interval '30 seconds'";
+
+/** As `startSaga`, for a saga whose workflow a parent is about to start. */
+export const startForParent = (db: Database, start: Parameters<typeof startSaga>[1]): ReturnType<typeof startSaga> =>
+  db.transaction(async (sql) => {
+    const found = await startSaga(sql, start);
+    if (found.created)
+      await sql.rows(`UPDATE :schema.sagas SET due_at = due_at + ${HEAD_START} WHERE id = $1`, [found.saga.id]);
+    return found;
+  });

@@ -15,6 +15,12 @@ export async function readStepQueue(sql: Sql, name: string): Promise<string | un
   return row?.queue;
 }
 
+/** By name, the task queue of each step that has one of its own. */
+export async function readStepQueues(sql: Sql): Promise<Map<string, string>> {
+  const rows = await sql.rows<{ name: string; queue: string }>('SELECT name, queue FROM :schema.step_queues');
+  return new Map(rows.map(({ name, queue }) => [name, queue]));
+}
+
 export interface Errand {
   key: string;
   kind: 'follow-up' | 'undo' | 'erase';

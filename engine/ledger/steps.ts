@@ -1,7 +1,7 @@
 import { NotFound } from '../core/errors';
 import type { Identity } from '../core/identity';
-import type { Sql } from './database';
 import type { Progress, StepRow, StepView } from '../model/rows';
+import type { Sql } from './database';
 
 type RawView = Omit<StepView, 'row' | 'latest'> & { step?: StepRow };
 

@@ -7,11 +7,11 @@ import { store } from '../core/json';
 import { hasEnded } from '../core/outcome';
 import type { Bookkeeping, StepReply, StepRequest } from '../core/protocol';
 import type { SagaEnding } from '../model/rows';
-import { whileLineMoves } from '../runner/receivers/patience';
 import { Ownership } from '../runner/ownership';
+import { whileLineMoves } from '../runner/receivers/patience';
 import type { Runner } from '../runner/runner';
-import { Again, type Asker } from '../runner/saga/handler';
 import { bookkeeping } from '../runner/saga/bookkeeping';
+import { Again, type Asker } from '../runner/saga/handler';
 import { decideUndo, replyTo } from '../runner/saga/step-handler';
 import { execute } from '../saga/execute';
 import { foreign, laterConsole } from './globals';
@@ -34,7 +34,7 @@ function setTimer(ms: number, fire: () => void): () => void {
   return () => clearTimeout(timer);
 }
 
-export interface DirectStart {
+interface DirectStart {
   saga: SagaDefinition;
   input: unknown;
   admitted: Admitted;

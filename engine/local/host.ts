@@ -9,7 +9,7 @@ import { NativePromise } from '../saga/promises';
 import { Run, setCurrentRun } from '../saga/run';
 import { catchRejections, type Replacement, replaceGlobals, setListener } from './globals';
 
-export interface Surroundings {
+interface Surroundings {
   sagaId: string;
   ledgerId: string;
   runsRaces: boolean;

@@ -5,8 +5,8 @@ import { StepFailed } from '../core/outcome';
 import type { Tried } from '../core/protocol';
 import { leaveLine } from '../ledger/receivers';
 import type { Once } from '../ledger/steps';
-import type { Runner } from '../runner/runner';
 import type { CompiledStep } from '../runner/compile';
+import type { Runner } from '../runner/runner';
 import { InDoubt, InProgress } from './errors';
 
 /** Another caller, or an operator, may finish the step during a wait. */

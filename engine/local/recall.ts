@@ -1,8 +1,8 @@
 import { NotFound } from '../core/errors';
 import { restore } from '../core/json';
 import type { Failure } from '../core/outcome';
-import { readRecord } from '../ledger/records';
 import type { Sql } from '../ledger/database';
+import { readRecord } from '../ledger/records';
 import { readStep } from '../ledger/steps';
 import type { CompiledStep } from '../runner/compile';
 import { readOutput } from '../runner/values';

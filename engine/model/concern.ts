@@ -1,6 +1,6 @@
 import { type Concern, sameConcern, type StepReason } from '../core/attention';
-import type { StepHead } from './rows';
 import { decide, type Situation } from './decide';
+import type { StepHead } from './rows';
 import { overdueAt, patienceMs } from './rules';
 
 /** Why a person is needed on this row, if one is. Attention is derived, so it goes when its cause does. */

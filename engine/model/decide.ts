@@ -1,7 +1,7 @@
 import { clamp } from '../core/duration';
 import { type Failure, failure } from '../core/outcome';
-import type { StepHead } from './rows';
 import type { Code } from './code';
+import type { StepHead } from './rows';
 import {
   attemptsAllowed,
   isWatched,
@@ -43,6 +43,8 @@ export type Rest =
   /** Nothing is left for this role to do. */
   | { do: 'end' };
 
+export const STOPPED = failure('stopped', 'The saga stopped before this step landed.');
+
 const OWNER_LOOK_GAP_MS = 30_000;
 const WATCH_LOOK_GAP_MS = 900_000;
 /** How late a sender may be for its resend before an observer takes it as gone. */
@@ -71,7 +73,7 @@ function finalFailure(row: StepHead, { role, code }: Situation): Failure | undef
     const last = row.errors?.at(-1)?.message ?? 'no answer';
     return failure('retries_exhausted', `Nothing landed in ${row.sends} sends. The last: ${last}`);
   }
-  return role === 'closer' ? failure('stopped', 'The saga stopped before this step landed.') : undefined;
+  return role === 'closer' ? STOPPED : undefined;
 }
 
 const at = (time: number, now: number, action: Action): Action =>

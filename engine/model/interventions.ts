@@ -1,10 +1,10 @@
 // What an operator's word does to a row. Each is pure, and refuses a row that it does not fit.
 import { Refused } from '../core/errors';
 import { type Failure, failure } from '../core/outcome';
+import { hasEffect } from './facts';
 import type { StepRow } from './rows';
 import { leaseEnd } from './rules';
 import { expired, failed, landed, type Landing } from './transitions';
-import { hasEffect } from './facts';
 
 /** The runner derives attention anew on its next turn. */
 const unflagged = (row: StepRow): StepRow => ({ ...row, attention: null });

@@ -12,7 +12,7 @@ export interface Strikes {
   spared: number;
 }
 
-export interface AdmittedRequest {
+interface AdmittedRequest {
   key: string;
   /** A receiver can turn sends away and still answer lookups and reads, so only a send speaks for sends. */
   isSend: boolean;
@@ -25,7 +25,7 @@ export interface AdmittedRequest {
 /** `found` is a lookup that found the effect of an unanswered send. A refusal of the operation is an answer too. */
 export type RequestEnding = { is: 'answered' | 'found' } | { is: 'later' | 'unknown'; afterMs?: number | undefined };
 
-export interface Judgement {
+interface Judgement {
   /** The same object, if nothing has changed. */
   health: Health;
   /** How long every caller is to hold off. */

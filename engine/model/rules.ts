@@ -1,8 +1,8 @@
 // A row's terms and today's code may differ. Wherever they do, these take the more careful of the two.
 import { clamp } from '../core/duration';
-import type { EffectKind, StepHead } from './rows';
 import type { Code } from './code';
 import type { Strikes } from './outage';
+import type { EffectKind, StepHead } from './rows';
 
 /** How much longer than `timeout` a lease lasts: room to start the send and to renew. */
 export const LEASE_MARGIN_MS = 3000;

@@ -4,10 +4,10 @@ import { unfix } from '../core/fixed';
 import { fingerprint } from '../core/identity';
 import type { Stored } from '../core/json';
 import type { Failure } from '../core/outcome';
-import type { StepRow } from './rows';
 import type { Code } from './code';
-import type { Strikes } from './outage';
 import { hasEffect } from './facts';
+import type { Strikes } from './outage';
+import type { StepRow } from './rows';
 import { backoffMs, kindOf, LEASE_MARGIN_MS, leaseEnd, repeatSafeUntil, settledAt } from './rules';
 
 /** An effect that exists. `unusable` says why its output could not be kept. */

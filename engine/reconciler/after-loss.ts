@@ -7,8 +7,8 @@ import { readQueue, writeQueue } from '../ledger/queues';
 import { readSaga } from '../ledger/sagas';
 import { isUnfinished } from '../model/facts';
 import { catchUp } from '../runner/recovery/catch-up';
-import { type History, SKEW_MS } from './history';
 import type { Runner } from '../runner/runner';
+import { type History, SKEW_MS } from './history';
 
 /**
  * How a process catches a saga up. One with a workflow takes its own queue's steps and a connection to Temporal, so

@@ -1,8 +1,8 @@
 import type { Attention } from '../core/attention';
-import type { SagaRecord } from '../model/record';
 import type { Sql } from '../ledger/database';
 import { flagSaga } from '../ledger/sagas';
 import { readStep, writeStep } from '../ledger/steps';
+import type { SagaRecord } from '../model/record';
 import { invokeBriefly } from '../runner/user-code';
 
 export interface Audience {

@@ -5,9 +5,9 @@ import type { Exchange } from '../core/witness';
 import type { Database } from '../ledger/database';
 import { declareLoss, type Loss, putSaga, raiseNotice, readLedger } from '../ledger/losses';
 import { findSaga } from '../ledger/sagas';
-import type { RunInfo, Workflows } from '../temporal/workflows';
 import { beginningIn } from '../runner/recovery/account';
 import type { Witnesses } from '../runner/recovery/catch-up';
+import type { RunInfo, Workflows } from '../temporal/workflows';
 
 /** Room for Temporal's clock to differ from the database's, and for its list of runs to lag. */
 export const SKEW_MS = 60_000;

@@ -1,21 +1,21 @@
+import { explain } from '../attention/explain';
 import { type SagaConcern, sameConcern } from '../core/attention';
 import { Refused } from '../core/errors';
 import { fingerprint } from '../core/identity';
 import type { Wake } from '../core/protocol';
 import { printable } from '../core/text';
-import { isUnfinished } from '../model/facts';
-import type { SagaRecord } from '../model/record';
 import type { Database, Sql } from '../ledger/database';
 import { readLedger } from '../ledger/losses';
 import { MAX_MESSAGES } from '../ledger/messages';
 import { readQueue } from '../ledger/queues';
-import type { SagaRow } from '../model/rows';
 import { fenceSaga, flagSaga, readInput, readSaga } from '../ledger/sagas';
 import { markShown } from '../ledger/visits';
-import { History, isOurs } from './history';
-import { explain } from '../attention/explain';
+import { isUnfinished } from '../model/facts';
+import type { SagaRecord } from '../model/record';
+import type { SagaRow } from '../model/rows';
 import { markOf } from '../temporal/rest';
 import type { Resting, Workflows, WorkflowState } from '../temporal/workflows';
+import { History, isOurs } from './history';
 
 const MOST_SHOWN = 5;
 /** A few tries that time out are workers that died or are overloaded. More are a task that no worker can finish. */

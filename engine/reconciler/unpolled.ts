@@ -1,8 +1,8 @@
+import { explain } from '../attention/explain';
 import { readRecord } from '../ledger/records';
 import { flagSaga, readSaga } from '../ledger/sagas';
 import { busyQueues, waitingOn } from '../ledger/visits';
 import { deliver } from './deliver';
-import { explain } from '../attention/explain';
 import type { VisitContext } from './visit';
 
 /** Time for a new queue's first worker to start. */

@@ -1,24 +1,24 @@
 import pLimit from 'p-limit';
+import { explain } from '../attention/explain';
+import { labelOf } from '../attention/remedies';
 import { hasWorkflow } from '../core/identity';
 import { readRecord } from '../ledger/records';
 import { expireAgain } from '../ledger/retention';
-import type { SagaRecord } from '../model/record';
-import type { StepHead } from '../model/rows';
 import { flagSaga } from '../ledger/sagas';
 import { release } from '../ledger/visits';
+import { isUnfinished, needsCare, standingIn } from '../model/facts';
+import type { SagaRecord } from '../model/record';
+import type { StepHead } from '../model/rows';
 import { leaseEnd } from '../model/rules';
-import { isOwed, redoOwed } from '../runner/recovery/owed';
 import { whileLineMoves } from '../runner/receivers/patience';
+import { isOwed, redoOwed } from '../runner/recovery/owed';
 import type { Runner } from '../runner/runner';
+import { noteVerdict } from '../runner/saga/attention';
 import { underTrace } from '../runner/tracing';
 import type { Verdict } from '../runner/verdict';
-import { type Audience, deliver } from './deliver';
-import { explain } from '../attention/explain';
-import { noteVerdict } from '../runner/saga/obstacles';
-import { labelOf } from '../attention/remedies';
-import { isUnfinished, needsCare, standingIn } from '../model/facts';
-import type { Liveness, Sync } from './sync';
 import type { Resting } from '../temporal/workflows';
+import { type Audience, deliver } from './deliver';
+import type { Liveness, Sync } from './sync';
 
 export interface VisitContext extends Audience {
   runner: Runner;

@@ -1,8 +1,8 @@
 import { messageOf } from '../core/text';
-import type { StepRow, Terms } from '../model/rows';
 import type { Code } from '../model/code';
-import type { CompiledStep } from './compile';
+import type { StepRow, Terms } from '../model/rows';
 import { crosses, type Landing } from '../model/transitions';
+import type { CompiledStep } from './compile';
 import type { StepServices } from './services';
 import { keepOutput, readInput, readOutput, storeIfJson } from './values';
 

@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import type { Bound } from './bind';
-import type { Change, RowHandle } from './row-handle';
 import { decide, type Rest, type Situation } from '../model/decide';
+import { expired, failed, reported, sent } from '../model/transitions';
+import type { Bound } from './bind';
 import { look, sighted } from './lookup';
 import type { Queued } from './receivers/pass';
+import type { Change, RowHandle } from './row-handle';
 import { sendOutside } from './send';
 import { sendInTransaction } from './transact';
-import { expired, failed, reported, sent } from '../model/transitions';
 
 export interface Driven {
   rest: Rest;
@@ -38,20 +38,20 @@ export async function drive(handle: RowHandle, claimed?: string): Promise<Driven
     }
 
     if (action.do === 'expire') {
-      await handle.attempt((row) => expired(row, bound?.code));
+      await handle.tryWrite((row) => expired(row, bound?.code));
     } else if (action.do === 'fail') {
       const { failure } = action;
-      await handle.attempt((row, now) => failed(row, failure, now));
+      await handle.tryWrite((row, now) => failed(row, failure, now));
     } else if (action.do === 'send' && bound && !hasSent && !handle.caller.isGivenUp?.()) {
       if (bound.services) handle.services ??= await bound.services.get(handle.view.scope, bound.code.timeoutMs);
       const refusal = bound.code.receiver && (await handle.getPass({ mayFail: !handle.row.doubt }));
       if (refusal?.is === 'queued') return waitInLine(handle, refusal, hasSent);
       if (refusal) {
-        await handle.attempt((row, now) => failed(row, refusal.failure, now));
+        await handle.tryWrite((row, now) => failed(row, refusal.failure, now));
         continue;
       }
       const token = randomUUID();
-      await handle.attempt((row, now) => sent(row, token, now, bound.code));
+      await handle.tryWrite((row, now) => sent(row, token, now, bound.code));
       if (handle.view.ahead) return { rest: { do: 'wait', until: handle.view.now, toSend: true }, sent: false };
       hasSent = await sendIfHeld(handle, bound, token, action.by);
       if (hasSent) hasLooked = false;
@@ -90,7 +90,7 @@ async function lookUp(handle: RowHandle, bound: Bound): Promise<Situation> {
     return handle.situation;
   }
   // Any other answer speaks only of the row as it was when the lookup began.
-  const current = await handle.attempt(note);
+  const current = await handle.tryWrite(note);
   const { saw } = sighting;
   return current && (saw === 'nothing' || saw === 'error') ? { ...asked, saw } : handle.situation;
 }

@@ -1,13 +1,13 @@
 import { Pending, Rejected, RequestRejected } from '../core/answers';
 import { type Failure, failure } from '../core/outcome';
 import { messageOf } from '../core/text';
-import type { StepRow, StepView } from '../model/rows';
-import type { Bound } from './bind';
 import type { Code } from '../model/code';
-import { firstSentAt, kindOf } from '../model/rules';
-import { failed, landed, type Landing, withError } from '../model/transitions';
 import { hasEffect } from '../model/facts';
 import { BLAMES_TO_CONVICT } from '../model/outage';
+import type { StepRow, StepView } from '../model/rows';
+import { firstSentAt, kindOf } from '../model/rules';
+import { failed, landed, type Landing, withError } from '../model/transitions';
+import type { Bound } from './bind';
 import { endingOf, type Pass } from './receivers/pass';
 import { traced } from './tracing';
 import { classify, invokeBriefly, type Settled } from './user-code';

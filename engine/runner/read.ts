@@ -6,9 +6,9 @@ import { messageOf } from '../core/text';
 import type { Sql } from '../ledger/database';
 import type { Applicant } from '../ledger/receivers';
 import type { Code } from '../model/code';
-import type { CompiledStep } from './compile';
 import { attemptsAllowed, backoffMs } from '../model/rules';
-import { admit, endingOf } from './receivers/pass';
+import type { CompiledStep } from './compile';
+import { requestPass, endingOf } from './receivers/pass';
 import { traced } from './tracing';
 import { classify, invokeBriefly } from './user-code';
 import { keepOutput, readOutput } from './values';
@@ -49,7 +49,7 @@ export async function read(
   }
 
   const services = step.services && (await step.services.get(scope, code.timeoutMs));
-  const pass = code.receiver && (await admit(sql, code.receiver, code, call, { isFirst: true, mayFail: true }));
+  const pass = code.receiver && (await requestPass(sql, code.receiver, code, call, { isFirst: true, mayFail: true }));
   if (code.receiver && !pass) return undefined;
   if (pass?.is === 'queued') return { ...inLine(pass), tried };
   if (pass?.is === 'turned away') return { is: 'failed', key, failure: pass.failure, isRead: true };

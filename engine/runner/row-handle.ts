@@ -1,14 +1,14 @@
 import { NotFound } from '../core/errors';
 import type { Database, Sql } from '../ledger/database';
-import type { StepRow, StepView } from '../model/rows';
 import { writeStep } from '../ledger/steps';
-import type { Binding } from './bind';
 import { withAttention } from '../model/concern';
+import type { Role, Situation } from '../model/decide';
 import { needsCare } from '../model/facts';
 import { isHalt } from '../model/receiver';
-import type { Role, Situation } from '../model/decide';
+import type { StepRow, StepView } from '../model/rows';
+import type { Binding } from './bind';
 import { announce, type Listener } from './events';
-import { admit, type Pass, type Queued, type TurnedAway, type Wish } from './receivers/pass';
+import { requestPass, type Pass, type Queued, type TurnedAway, type Wish } from './receivers/pass';
 
 export type Change = (row: StepRow, now: number) => StepRow;
 
@@ -76,14 +76,20 @@ export class RowHandle {
     if (!code?.receiver || (this.pass && !this.pass.isSpent)) return undefined;
     await this.pass?.finish();
     const { row, scope, now } = this.view;
-    const admission = await admit(this.db, code.receiver, code, { ...row, scope, attempt: row.terms.attempt }, wish);
+    const admission = await requestPass(
+      this.db,
+      code.receiver,
+      code,
+      { ...row, scope, attempt: row.terms.attempt },
+      wish,
+    );
     if (admission?.is === 'pass') return void (this.pass = admission);
     if (admission?.is === 'queued' && isHalt(admission.why)) this.haltedAt = now;
     return admission;
   }
 
   /** Writes a change that was decided on this view. If the row has moved on, it is not made, and the view catches up. */
-  async attempt(change: Change): Promise<boolean> {
+  async tryWrite(change: Change): Promise<boolean> {
     const { row } = this;
     const next = this.prepare(change);
     if (next === row) return true;
@@ -102,7 +108,7 @@ export class RowHandle {
 
   /** Writes a fact that holds whatever the row has become. */
   async record(change: Change): Promise<void> {
-    while (!(await this.attempt(change)));
+    while (!(await this.tryWrite(change)));
   }
 
   /** As `record`, for a send that landed. If there is no more to it than that, the caller may hold it back. */
@@ -115,13 +121,13 @@ export class RowHandle {
     else await this.record(change);
   }
 
-  /** As `attempt`, for a row that only time has changed. */
+  /** As `tryWrite`, for a row that only time has changed. */
   updateAttention(): Promise<boolean> {
-    return this.attempt((row) => row);
+    return this.tryWrite((row) => row);
   }
 
-  /** As `attempt`, inside a transaction that may yet roll back: `view` stays as it is. */
-  attemptIn(sql: Sql, seen: StepView, change: Change): ReturnType<typeof writeStep> {
+  /** As `tryWrite`, inside a transaction that may yet roll back: `view` stays as it is. */
+  tryWriteIn(sql: Sql, seen: StepView, change: Change): ReturnType<typeof writeStep> {
     return writeStep(sql, seen.row, this.prepare(change, seen));
   }
 

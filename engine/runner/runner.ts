@@ -1,35 +1,30 @@
-import { randomUUID } from 'node:crypto';
 import { isInFailed } from '../core/attempts';
-import { fingerprint, scopeIn, type StepAddress, stepKey } from '../core/identity';
+import { fingerprint, type StepAddress, stepKey } from '../core/identity';
 import { differingFields, restore, store } from '../core/json';
-import { type Failure, failure } from '../core/outcome';
+import { failure } from '../core/outcome';
 import type { Tried } from '../core/protocol';
 import { parse } from '../core/schema';
 import { messageOf, printable } from '../core/text';
 import type { Database } from '../ledger/database';
-import type { StepRow, StepView } from '../model/rows';
+import { haltedAt } from '../ledger/receivers';
 import { readRecord } from '../ledger/records';
 import { readSaga } from '../ledger/sagas';
-import { claimStep, type Draft, type Once, readStep } from '../ledger/steps';
-import { bindForward, type Binding, bindUndo, fitTo, STEP_GONE, termsOf } from './bind';
-import type { Code } from '../model/code';
-import type { ReceiverTerms } from '../model/receiver';
-import type { CompiledStep } from './compile';
-import { type Caller, RowHandle } from './row-handle';
-import { standingIn } from '../model/facts';
+import { type Once, readStep } from '../ledger/steps';
 import type { Role } from '../model/decide';
+import { standingIn } from '../model/facts';
+import type { StepRow, StepView } from '../model/rows';
+import { settledAt } from '../model/rules';
+import { bindForward, type Binding, bindUndo, fitTo, STEP_GONE, termsOf } from './bind';
+import { Claim, type RowStart, type RowValues } from './claim';
+import type { CompiledStep } from './compile';
 import { drive } from './drive';
 import { ownQueueOf, passOn } from './elsewhere';
 import type { Listener } from './events';
 import type { DirectLedger } from './ownership';
-import { haltedAt } from '../ledger/receivers';
-import { admit, type Pass, type Queued } from './receivers/pass';
 import { read } from './read';
 import { findTarget } from './replaces';
-import { settledAt } from '../model/rules';
-import { NoServices, type StepServices } from './services';
-import { withTransactionSlot } from './transact';
-import { lease } from '../model/transitions';
+import { type Caller, RowHandle } from './row-handle';
+import { NoServices } from './services';
 import { lookForUndo } from './unwitnessed';
 import { fixInput } from './values';
 import { finished, inLine, lockedOut, type RowTurn, unfinished, type Verdict } from './verdict';
@@ -49,14 +44,6 @@ export interface StepCall {
   /** For a call of a direct run. */
   direct?: DirectLedger;
 }
-
-type Values = Pick<StepRow, 'input' | 'fixedInput' | 'fingerprint' | 'terms'>;
-
-/** A new row starts with a lease for this code, or as failed with no send. */
-type Start = { code: Code } | { code?: undefined; failure: Failure };
-
-/** Nothing, if the saga allows no new send. */
-type Claimed = RowTurn | Queued | 'locked' | undefined;
 
 /** How soon an undo looks again at a step that may replace its effect. */
 const REPLACER_POLL_MS = 500;
@@ -84,8 +71,7 @@ export class Runner {
     if (!step?.services) return turn;
     return turn.catch(async (error: unknown) => {
       if (!(error instanceof NoServices)) throw error;
-      const { sagaId, name, callId } = call;
-      const key = await this.keyOf({ sagaId, name, callId, undoes: null, generation: 0 });
+      const key = await this.keyOfCall(call.sagaId, call.name, call.callId);
       const refused = call.once || call.direct ? undefined : await this.whyRefused(call, key);
       return refused && refused.is !== 'wait' ? refused : withoutServices(key, error);
     });
@@ -117,14 +103,14 @@ export class Runner {
       );
     }
 
-    const values: Values = {
+    const values: RowValues = {
       input,
       fixedInput: null,
       fingerprint: fingerprint(call.input),
       terms: termsOf(code, step.undo),
     };
     if (call.attempt) values.terms.attempt = call.attempt;
-    let start: Start = { code };
+    let start: RowStart = { code };
     // Outside a saga there is no earlier step, and no rollback to spare.
     if (step.replaces && !once) {
       const target = await findTarget(this.db, step, call);
@@ -138,7 +124,8 @@ export class Runner {
       if (once) throw error;
       start = { failure: failure('invalid_input', messageOf(error)) };
     }
-    const turn = await this.claim(step, address, values, start, (row) => bindForward(step, row), call);
+    const bind = (row: StepRow): Binding => bindForward(step, row);
+    const turn = await new Claim(this, { values, start, services: step.services, bind }, call).make(address);
     if (turn === 'locked') return lockedOut(await this.keyOf(address));
     if (!turn) return once ? { is: 'fenced' } : this.whyRefused(call, await this.keyOf(address));
     if ('is' in turn) return inLine(turn);
@@ -178,6 +165,11 @@ export class Runner {
     return stepKey(address, await this.db.id());
   }
 
+  /** The key of a call's first send, which also names the call in attention. */
+  keyOfCall(sagaId: string, name: string, callId: string): Promise<string> {
+    return this.keyOf({ sagaId, name, callId, undoes: null, generation: 0 });
+  }
+
   /** Undoes the effect of a row that has one. The caller has seen it decided that the effect must go. */
   async undo(key: string): Promise<Verdict> {
     const view = await readStep(this.db, key);
@@ -200,7 +192,8 @@ export class Runner {
 
     const address = { sagaId: row.sagaId, name: row.name, callId: row.callId, undoes: key, generation: 0 };
     const values = { input: null, fixedInput: null, fingerprint: '', terms: termsOf(binding.code, 'none') };
-    const turn = await this.claim(step, address, values, binding, () => binding).catch((error: unknown) => {
+    const claim = new Claim(this, { values, start: binding, services: binding.services, bind: () => binding });
+    const turn = await claim.make(address).catch((error: unknown) => {
       if (error instanceof NoServices) return error;
       throw error;
     });
@@ -244,93 +237,11 @@ export class Runner {
     return turn.rest.do === 'end' ? { is: 'done' } : unfinished(turn);
   }
 
-  /** Claims the row of the current generation, and gives it a turn unless it holds other input. */
-  private claim(
-    step: CompiledStep | undefined,
-    first: StepAddress,
-    values: Values,
-    start: Start,
-    bind: (row: StepRow) => Binding,
-    { once, isGivenUp, direct }: Pick<StepCall, 'once' | 'isGivenUp' | 'direct'> = {},
-  ): Promise<Claimed> {
-    let services: object | NoServices | undefined;
-    const { code } = start;
-    const tryAt = (address: StepAddress): Promise<Claimed> =>
-      code?.receiver && !(services instanceof NoServices)
-        ? admitAt(address, code, code.receiver)
-        : claimAt(address, start);
-    // Admission comes before the claim, so that waiting spends no attempt and leaves no lease to become a doubt.
-    const admitAt = async (address: StepAddress, code: Code, receiver: ReceiverTerms): Promise<Claimed> => {
-      if (isGivenUp?.()) return undefined;
-      const applicant = {
-        key: await this.keyOf(address),
-        scope: (once ?? direct)?.scope,
-        attempt: values.terms.attempt,
-        ...address,
-      };
-      const admission = await admit(this.db, receiver, code, applicant, { isFirst: true, mayFail: true });
-      if (admission?.is === 'queued') return admission;
-      if (admission?.is === 'turned away') return claimAt(address, { failure: admission.failure });
-      return claimAt(address, start, admission).finally(() => admission?.finish());
-    };
-    const claimAt = async (address: StepAddress, start: Start, pass?: Pass): Promise<Claimed> => {
-      if (isGivenUp?.()) return undefined;
-      const token = randomUUID();
-      const progress = start.code
-        ? ({ state: 'open', sends: 1, send: lease(token, 0, start.code) } as const)
-        : ({ state: 'failed', sends: 0, failure: start.failure } as const);
-      // Here and on the rest of a step's usual path, no literal begins with a spread and then adds to it. V8 gives each
-      // such object a shape of its own, which slows all code that reads it.
-      const draft: Draft = { key: await this.keyOf(address), ...address, ...values, ...progress };
-      // A claim that may have committed is seen through. Left alone, it would become a doubt about a send never made.
-      const claim = () => claimStep(this.db, draft, once);
-      // With no services nothing may be claimed. A row that is there already may need none: it may have ended.
-      const lack = services instanceof NoServices ? services : undefined;
-      const view = await (lack
-        ? readStep(this.db, draft.key)
-        : direct
-          ? direct.claim(draft)
-          : this.db.untilAnswered(claim, { ifSent: true }));
-      if (lack && !view) throw lack;
-      if (!view || view === 'locked') return view;
-      const matches = view.row.fingerprint === values.fingerprint;
-      const turn: RowTurn = matches
-        ? await this.turn(view, bind(view.row), 'sender', {
-            token,
-            pass,
-            services: lack ? undefined : services,
-            isGivenUp,
-            reclaim: once && (() => claim().then((again) => (again === 'locked' ? undefined : again))),
-            hold: direct?.hold,
-          })
-        : { view, rest: { do: 'end' }, sent: false };
-      // Mended saga code may try afresh with other input. Outside a saga, a key stands for its first input for good.
-      const afresh = turn.view.row.replaced && (matches || !once);
-      return afresh ? tryAt({ ...address, generation: address.generation + 1 }) : turn;
-    };
-    // The slot comes before the claim, so that no lease runs down in the queue.
-    const begin = () =>
-      values.terms.kind === 'transaction' ? withTransactionSlot(this.db.pool, () => tryAt(first)) : tryAt(first);
-    if (!step?.services || !start.code) return begin();
-    return this.lend(step.services, first.sagaId, start.code, (once ?? direct)?.scope).then(
-      (lent) => ((services = lent), begin()),
-    );
-  }
-
-  private async lend(services: StepServices, sagaId: string, code: Code, known?: string): Promise<object | NoServices> {
-    const scope = known ?? scopeIn(sagaId) ?? (await readSaga(this.db, sagaId)).scope;
-    return services.get(scope, code.timeoutMs).catch((error: NoServices) => error);
-  }
-
-  private async turn(
-    view: StepView,
-    binding: Binding,
-    role: Role,
-    claim?: { token?: string } & Caller,
-  ): Promise<RowTurn> {
+  /** Gives a row that exists one turn in this role. `token` is that of a claim which the caller has just tried. */
+  async turn(view: StepView, binding: Binding, role: Role, claim?: { token?: string } & Caller): Promise<RowTurn> {
     const handle = new RowHandle(this.db, this.listener, view, fitTo(view.row, binding), role, claim);
     const receiver = binding.code?.receiver;
-    // A first send can have no attention yet, and a replay raises none.
+    // An outage matters only to attention. A first send can have none yet, and a replay raises none.
     if (receiver && !claim?.pass && (view.row.state === 'open' || role === 'observer'))
       handle.haltedAt = await haltedAt(this.db, receiver, view.scope);
     const driving = drive(handle, claim?.token);

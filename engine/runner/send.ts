@@ -1,8 +1,8 @@
-import type { Bound } from './bind';
-import type { RowHandle } from './row-handle';
 import { LEASE_MARGIN_MS, leaseEnd, patienceMs } from '../model/rules';
 import { overran, renewed, type SendResult, reported } from '../model/transitions';
+import type { Bound } from './bind';
 import { endingOf } from './receivers/pass';
+import type { RowHandle } from './row-handle';
 import { traced } from './tracing';
 import { classify, invoke, type Settled, within } from './user-code';
 

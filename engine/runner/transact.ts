@@ -2,15 +2,13 @@ import type { PoolClient } from 'pg';
 import { Unavailable } from '../core/errors';
 import { failure } from '../core/outcome';
 import { isConflict } from '../ledger/failures';
-import type { Bound } from './bind';
-import type { RowHandle } from './row-handle';
-import { announce } from './events';
 import { landed, type SendResult, reported } from '../model/transitions';
+import type { Bound } from './bind';
+import { announce } from './events';
+import type { RowHandle } from './row-handle';
 import { traced } from './tracing';
-import { attempt } from './tx/attempt';
+import { runWork } from './tx/work';
 import { classify } from './user-code';
-
-export { withTransactionSlot } from './tx/slot';
 
 /** Carries a report out through `borrow`, which closes the connection and so rolls back whatever is open. */
 class Discard extends Error {
@@ -41,7 +39,7 @@ async function transact(
 ): Promise<SendResult | undefined> {
   const { code } = bound;
   const { row, scope } = handle.view;
-  const result = await attempt(handle.db, client, {
+  const result = await runWork(handle.db, client, {
     run(tx, signal) {
       handle.listener('send', row);
       const context = { ...bound.context, key: row.key, scope, services: handle.services, signal, tx };
@@ -76,7 +74,7 @@ async function commit(
 
   const sql = handle.db.on(client);
   for (let seen = handle.view; seen.row.send?.token === token;) {
-    const view = await handle.attemptIn(sql, seen, (row, now) =>
+    const view = await handle.tryWriteIn(sql, seen, (row, now) =>
       landed({ ...row, send: undefined }, landing, now, bound.code, token),
     );
     if (view.written) {

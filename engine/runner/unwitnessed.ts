@@ -1,14 +1,14 @@
 import { stepKey } from '../core/identity';
 import { failure } from '../core/outcome';
 import type { Database } from '../ledger/database';
-import type { StepRow, StepView } from '../model/rows';
 import { fenceSaga } from '../ledger/sagas';
 import { writeStep } from '../ledger/steps';
+import type { StepRow, StepView } from '../model/rows';
+import { LEASE_MARGIN_MS } from '../model/rules';
 import { bindUndo } from './bind';
 import type { CompiledStep } from './compile';
 import { look } from './lookup';
-import { LEASE_MARGIN_MS } from '../model/rules';
-import { admit } from './receivers/pass';
+import { requestPass } from './receivers/pass';
 import { inLine, type Verdict } from './verdict';
 
 const LOOK_AGAIN_MS = 1000;
@@ -34,7 +34,7 @@ export async function lookForUndo(db: Database, view: StepView, step: CompiledSt
 
   const undoKey = stepKey({ ...row, undoes: key, generation: 0 }, await db.id());
   const applicant = { ...row, key: undoKey, undoes: key, scope: view.scope, attempt: undefined };
-  const pass = receiver && (await admit(db, receiver, undo.code, applicant, {}));
+  const pass = receiver && (await requestPass(db, receiver, undo.code, applicant, {}));
   if (pass && pass.is !== 'pass') return pass.is === 'queued' ? { ...inLine(pass), isPoll: false } : wait(0);
   const { saw } = await look({ ...view, row: { ...row, key: undoKey } }, undo, pass).finally(() => pass?.finish());
   if (saw === 'unasked') return wait(0);

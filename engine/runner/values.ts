@@ -6,8 +6,8 @@ import { restore, store, type Stored } from '../core/json';
 import { parse } from '../core/schema';
 import { messageOf } from '../core/text';
 import type { StepRow } from '../model/rows';
-import type { CompiledStep } from './compile';
 import type { Landing } from '../model/transitions';
+import type { CompiledStep } from './compile';
 
 const fixedBy = (schema: ZodType, stored: Stored, what: string): string =>
   fix(snapshot(parse(schema, restore(stored), what), what), stored);

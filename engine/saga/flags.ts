@@ -14,4 +14,4 @@ export const FLAGS = {
   stopWhileCompleting: 3,
 } as const;
 
-export type Flag = keyof typeof FLAGS;
+export type ReplayFlag = keyof typeof FLAGS;

@@ -3,7 +3,7 @@ import type { Attention } from '../core/attention';
 import type { StepAddress } from '../core/identity';
 import type { SagaStatus } from '../core/outcome';
 import type { Attempt } from './attempt';
-import type { Flag } from './flags';
+import type { ReplayFlag } from './flags';
 
 export interface SagaHost {
   readonly sagaId: string;
@@ -19,7 +19,7 @@ export interface SagaHost {
 
   /** The key that the ledger gives to a row of this saga. */
   keyOf(address: Pick<StepAddress, 'name' | 'callId' | 'undoes'>): string;
-  hasFlag(flag: Flag): boolean;
+  hasFlag(flag: ReplayFlag): boolean;
   /** What the run has used of the room that its host has for it. */
   history(): { length: number; bytes: number };
 

@@ -10,12 +10,12 @@ import type { SagaRecord } from '../model/record';
 import { compareSaga, declareLoss, markBlind, putBehind, raiseNotice, readLedger } from '../ledger/losses';
 import type { SagaRow, StepHead } from '../model/rows';
 import { flagSaga, readSaga, setQueue, setRun } from '../ledger/sagas';
-import { raise } from '../runner/saga/obstacles';
 import { standingIn } from '../model/facts';
 import type { Sync } from '../reconciler/sync';
 import { attemptsIn, callsIn } from '../runner/recovery/account';
 import { redoOwed } from '../runner/recovery/owed';
 import type { Runner } from '../runner/runner';
+import { raise } from '../runner/saga/attention';
 import { Again, type Asker } from '../runner/saga/handler';
 import { underTrace } from '../runner/tracing';
 

@@ -6,8 +6,8 @@ import { printable, stepLabel } from '../core/text';
 import { readCall } from '../ledger/decisions';
 import { ownQueueOf } from '../runner/elsewhere';
 import type { Runner } from '../runner/runner';
+import { noteVerdict } from '../runner/saga/attention';
 import { Again, type Asker, type Handler } from '../runner/saga/handler';
-import { noteVerdict } from '../runner/saga/obstacles';
 import type { Verdict } from '../runner/verdict';
 import type { Workflows } from '../temporal/workflows';
 
@@ -96,8 +96,7 @@ export class Router {
   ): Promise<void> {
     const { runner } = this;
     const callId = request.do === 'run' ? request.callId : '';
-    const key =
-      request.do === 'run' ? await runner.keyOf({ sagaId, name, callId, undoes: null, generation: 0 }) : request.key;
+    const key = request.do === 'run' ? await runner.keyOfCall(sagaId, name, callId) : request.key;
     const subject = { sagaId, key, label: stepLabel(name, callId), run: { id: runId } };
     const verdict: Verdict = detail ? { is: 'blocked', key, reason: 'step-unpolled', detail } : { is: 'done' };
     if (await noteVerdict(runner.db, subject, verdict)) this.flagged();

@@ -54,7 +54,7 @@ export interface Wish {
 }
 
 /** Nothing, if the wish is for a first claim that has been made already or would be refused. */
-export async function admit(
+export async function requestPass(
   sql: Sql,
   terms: ReceiverTerms,
   { kind, lookup, timeoutMs, failsWhenDown }: Code<string>,

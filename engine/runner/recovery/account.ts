@@ -42,7 +42,7 @@ export function callsIn(exchanges: Exchange[]): CallAccount[] {
   return [...calls.values()];
 }
 
-export interface UndoAccount {
+interface UndoAccount {
   /** The key of the undo, if a run was told that it landed. */
   recorded?: string | undefined;
   skipped?: true | undefined;
@@ -113,7 +113,7 @@ export const dropsIn = (exchanges: Exchange[]): GivenUp[] => [
   ),
 ];
 
-export interface AttemptAccount {
+interface AttemptAccount {
   path: string;
   expiresAt: number | null;
   hasEnded: boolean;

@@ -3,13 +3,13 @@ import { fingerprint } from '../../core/identity';
 import { store } from '../../core/json';
 import { APPROVAL_PREFIX, type Decision } from '../../core/protocol';
 import type { Exchange } from '../../core/witness';
-import type { SagaRecord } from '../../model/record';
-import type { Sql } from '../../ledger/database';
 import { putAttempt } from '../../ledger/attempts';
-import { reverseSaga } from '../../ledger/sagas';
+import type { Sql } from '../../ledger/database';
 import { decideRace, dropCalls } from '../../ledger/decisions';
 import { putWait } from '../../ledger/losses';
 import { addMessage, findMessage, matchOf, type Message } from '../../ledger/messages';
+import { reverseSaga } from '../../ledger/sagas';
+import type { SagaRecord } from '../../model/record';
 import { attemptsIn, dropsIn, reversedIn, type WaitAccount, waitsIn, winnersIn } from './account';
 
 export async function putDecisions(sql: Sql, { saga, waits, now }: SagaRecord, exchanges: Exchange[]): Promise<void> {
@@ -26,7 +26,7 @@ export async function putDecisions(sql: Sql, { saga, waits, now }: SagaRecord, e
     const kept = waits.find((row) => row.name === name && row.callId === callId && row.match === match);
     if (kept?.state === state && round === 0) continue;
 
-    const message = messageOf(wait, match);
+    const message = messageTakenBy(wait, match);
     if (message && !(await findMessage(sql, saga.id, message))) await addMessage(sql, saga.id, message);
     const expiresAt = wait.expiresAt ?? (timeoutMs === null ? null : now + timeoutMs);
     const details = store(wait.details, 'The details');
@@ -44,7 +44,7 @@ export async function putDecisions(sql: Sql, { saga, waits, now }: SagaRecord, e
   }
 }
 
-function messageOf({ name, message }: WaitAccount, match: string): Message | undefined {
+function messageTakenBy({ name, message }: WaitAccount, match: string): Message | undefined {
   if (!message) return undefined;
   const payload = store(message.payload, 'The payload');
   if (name.startsWith(APPROVAL_PREFIX)) {

@@ -5,16 +5,17 @@ import { fingerprint, type StepAddress } from '../../core/identity';
 import { store, type Stored } from '../../core/json';
 import { failure } from '../../core/outcome';
 import type { Exchange } from '../../core/witness';
+import { STOPPED } from '../../model/decide';
+import { hasEffect } from '../../model/facts';
 import type { StepRow, Terms } from '../../model/rows';
+import { failed, landed, type Landing } from '../../model/transitions';
 import { termsOf } from '../bind';
 import type { CompiledStep } from '../compile';
-import { fixInput } from '../values';
-import { failed, landed, type Landing } from '../../model/transitions';
-import { hasEffect } from '../../model/facts';
 import { ownId } from '../replaces';
+import { fixInput } from '../values';
 import { attemptsIn, type CallAccount, callsIn, flaggedIn, outcomeIn, undosIn } from './account';
 
-export interface Evidence {
+interface Evidence {
   sagaId: string;
   rows: StepRow[];
   exchanges: Exchange[];
@@ -33,7 +34,6 @@ export interface Evidence {
 /** For a step that a deploy has removed. Its row goes to a person as soon as anything is needed of it. */
 const UNKNOWN_TERMS: Terms = { kind: 'unkeyed', undo: 'effect', keyWindowMs: 0, settleMs: 0, watchMs: 0 };
 const MOST_GENERATIONS = 100;
-const STOPPED = failure('stopped', 'The saga stopped before this step landed.');
 
 const isTransaction = (row: StepRow): boolean => row.terms.kind === 'transaction';
 

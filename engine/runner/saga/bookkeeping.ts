@@ -5,17 +5,16 @@ import { type Failure, failure, hasEnded } from '../../core/outcome';
 import type { Bookkeeping, Ended, Insistence, RowRef } from '../../core/protocol';
 import { commandLine } from '../../core/text';
 import { moveAttempt } from '../../ledger/attempts';
-import { changeSaga } from '../../ledger/records';
 import type { Database } from '../../ledger/database';
 import { decideRace, dropCalls } from '../../ledger/decisions';
 import { takeMessage, withdrawWait } from '../../ledger/messages';
-import type { SagaRow } from '../../model/rows';
+import { changeSaga } from '../../ledger/records';
 import { completeSaga, fenceSaga, findSaga, outcomeOf, rollBackSaga, startSaga } from '../../ledger/sagas';
-import { raise } from './obstacles';
+import type { SagaRow } from '../../model/rows';
 import { dispatchWith } from '../tracing';
+import { noteRepeats, raise } from './attention';
 import { Again, type Handler, type Asker } from './handler';
 import { tryLocks } from './locks';
-import { noteRepeats } from './repeats';
 
 type Handlers = { [Type in keyof Bookkeeping]: Handler<Bookkeeping[Type]['request'], Bookkeeping[Type]['reply']> };
 

@@ -11,9 +11,9 @@ import { changeSaga } from '../../ledger/records';
 import { readSaga } from '../../ledger/sagas';
 import { readStep } from '../../ledger/steps';
 import { patienceMs } from '../../model/rules';
-import { noteVerdict } from './obstacles';
 import type { Runner } from '../runner';
 import type { Verdict } from '../verdict';
+import { noteVerdict } from './attention';
 import { Again, type Handler, type Asker } from './handler';
 
 /** Nobody rouses an activity when a provider comes back. */
@@ -48,7 +48,7 @@ export function stepHandler(runner: Runner, name: string, flagged: () => void): 
       const subject =
         request.do === 'run'
           ? {
-              key: await runner.keyOf({ sagaId, name, callId: request.callId, undoes: null, generation: 0 }),
+              key: await runner.keyOfCall(sagaId, name, request.callId),
               label: stepLabel(name, request.callId),
               run: { id: runId, resumeAt: request.at },
             }
@@ -88,7 +88,7 @@ async function holdBack(
   }
   const refuse = async (code: string, message: string): Promise<StepReply> => ({
     is: 'failed',
-    key: await runner.keyOf({ sagaId, name, callId, undoes: null, generation: 0 }),
+    key: await runner.keyOfCall(sagaId, name, callId),
     failure: failure(code, message),
   });
   if (dropped) return refuse('stopped', 'It lost a race, and was given up.');

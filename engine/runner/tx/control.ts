@@ -15,7 +15,7 @@ const ENDS_TRANSACTION = 'A transaction step must not end its transaction. Retur
 const OVERLAPS =
   'A transaction was begun on tx while another was open on it. Run them one after the other, or nest them with savepoints.';
 
-export type Control =
+type Control =
   /** `open` says whether the step's own transaction is open afterwards. */
   { sql: string[]; open: boolean; level?: string | undefined } | { refusal: string };
 

@@ -3,6 +3,7 @@ import type { PoolClient, QueryConfig, QueryResult, Submittable } from 'pg';
 import { InvalidInput } from '../../core/errors';
 import { messageOf } from '../../core/text';
 import type { Tx } from '../../ledger/database';
+import { codeOf } from '../../ledger/failures';
 import { translateControl } from './control';
 import { marksSession, withLocalSettings } from './session';
 import { splitStatements } from './statements';
@@ -15,8 +16,6 @@ type Callback = (error: unknown, result?: unknown) => void;
 export const ABORTED = '25P02';
 /** SQLSTATEs of what a transaction under way cannot do: VACUUM, a new isolation level, a procedure's COMMIT. */
 const OUT_OF_PLACE = ['25001', '2D000'];
-
-export const sqlState = (error: unknown): string => String((Object(error) as { code?: unknown }).code);
 
 /** A connection in an open transaction, lent to a step's `run` as `tx`. */
 export class Loan {
@@ -122,8 +121,8 @@ export class Loan {
   }
 
   private note = (error: unknown): void => {
-    if (sqlState(error) !== ABORTED) this.lastError = error;
-    if (OUT_OF_PLACE.includes(sqlState(error))) {
+    if (codeOf(error) !== ABORTED) this.lastError = error;
+    if (OUT_OF_PLACE.includes(codeOf(error))) {
       this.refuse(
         `A transaction step runs inside one transaction, where PostgreSQL refuses this: ${messageOf(error)}. Choose an isolation level in the first statement on tx, and do work that needs its own transaction in a step of another kind.`,
       );

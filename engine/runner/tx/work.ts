@@ -2,15 +2,15 @@
 import type { PoolClient, QueryConfig } from 'pg';
 import { messageOf } from '../../core/text';
 import { type Database, endIfFrozen, inSchema, type Tx } from '../../ledger/database';
-import { isTransient } from '../../ledger/failures';
+import { codeOf, isTransient } from '../../ledger/failures';
 import { LOCK_UNLESS_READ_ONLY } from '../../ledger/transactions';
 import { LEASE_MARGIN_MS } from '../../model/rules';
 import { invokeBriefly, isAnswer, type Settled } from '../user-code';
-import { ABORTED, Loan, sqlState } from './loan';
+import { ABORTED, Loan } from './loan';
 import { restoreSettings, type Settings, settingsIn, SHOW_SETTINGS } from './session';
 import { withoutNesting } from './slot';
 
-export interface Work {
+interface Work {
   run(tx: Tx, signal: AbortSignal): unknown;
   timeoutMs: number;
   /** The saga to lock from the start, if the transaction is above READ COMMITTED. */
@@ -18,14 +18,14 @@ export interface Work {
 }
 
 /** With a `value` the transaction is still open; otherwise it is rolled back, or will be when its connection closes. */
-export type Attempt = (Settled | { refusal: string }) & { reusable: boolean };
+type Worked = (Settled | { refusal: string }) & { reusable: boolean };
 
 const LEFT_STREAMING = 'run returned while a stream or cursor on tx was open. Read it to its end, or close it.';
 const LEFT_BEGUN = 'run returned after a BEGIN on tx with no COMMIT or ROLLBACK. Await the whole of that transaction.';
 const LEFT_READ_ONLY =
   "run made its transaction read-only, so it cannot be recorded. Use kind: 'read', or BEGIN READ ONLY and COMMIT on tx.";
 
-export async function attempt(db: Database, client: PoolClient, work: Work): Promise<Attempt> {
+export async function runWork(db: Database, client: PoolClient, work: Work): Promise<Worked> {
   const sql = db.on(client);
   const limitMs = work.timeoutMs + LEASE_MARGIN_MS;
   const limits = `${endIfFrozen(limitMs)}; SET LOCAL statement_timeout = ${limitMs}`;
@@ -81,10 +81,10 @@ async function begin(db: Database, client: PoolClient, limits: string): Promise<
 function explain(thrown: unknown, lastError: unknown, atEnd: boolean): { error: unknown } | { refusal: string } {
   // An ORM wraps PostgreSQL's error in one that hides the reason, and may quote the query's values.
   const { cause } = Object(thrown) as { cause?: unknown };
-  const wraps = cause && (cause === lastError || sqlState(cause) === ABORTED) && !isAnswer(thrown);
+  const wraps = cause && (cause === lastError || codeOf(cause) === ABORTED) && !isAnswer(thrown);
   const error = wraps ? cause : thrown;
 
-  if (sqlState(error) === ABORTED) {
+  if (codeOf(error) === ABORTED) {
     if (lastError && isTransient(lastError)) return { error: lastError };
     const reason = lastError ? ` (${messageOf(lastError)})` : '';
     return {

@@ -1,9 +1,13 @@
 // Attention that a run raises on its saga when the ledger will not let it go on.
 import type { SagaConcern } from '../../core/attention';
+import type { CallRef } from '../../core/protocol';
+import { stepLabel } from '../../core/text';
 import type { Sql } from '../../ledger/database';
-import type { SagaRow } from '../../model/rows';
+import { takeRepeats } from '../../ledger/messages';
 import { flagSaga, readSaga } from '../../ledger/sagas';
+import type { SagaRow } from '../../model/rows';
 import type { Verdict } from '../verdict';
+import type { Asker } from './handler';
 
 const BLOCKS = ['input-mismatch', 'step-changed', 'maybe-undone', 'no-services', 'step-unpolled'];
 
@@ -30,4 +34,19 @@ export async function noteVerdict(
   const { reason, keys } = saga.attention ?? {};
   const ours = BLOCKS.includes(reason ?? '') && !!keys?.includes(key);
   return ours && flagSaga(sql, saga, null);
+}
+
+/**
+ * Tells a person when a wait finds nothing, although an event of its name was taken for a repeat: that may have been the
+ * very one it wants. The attention ends with the wait. Runs under the saga's lock.
+ */
+export async function noteRepeats(sql: Sql, { sagaId, runId }: Asker, wait: CallRef, isOpen: boolean): Promise<void> {
+  const detail = stepLabel(wait.name, wait.callId);
+  const saga = await readSaga(sql, sagaId);
+  if (!isOpen) {
+    if (saga.attention?.reason === 'repeated-event' && saga.attention.detail === detail)
+      await flagSaga(sql, saga, null);
+  } else if (!saga.attention && (await takeRepeats(sql, sagaId, wait.name))) {
+    await flagSaga(sql, saga, { reason: 'repeated-event', detail, run: { id: runId } });
+  }
 }

@@ -1,0 +1,124 @@
+// A call's way to its row: get its services, a transaction slot and a pass for its receiver, and only then claim the row.
+// The claim starts a lease, so all that may have to wait comes before it.
+import { randomUUID } from 'node:crypto';
+import { scopeIn, type StepAddress } from '../core/identity';
+import type { Failure } from '../core/outcome';
+import { readSaga } from '../ledger/sagas';
+import { claimStep, type Draft, readStep } from '../ledger/steps';
+import type { Code } from '../model/code';
+import type { ReceiverTerms } from '../model/receiver';
+import type { StepRow, StepView } from '../model/rows';
+import { lease } from '../model/transitions';
+import type { Binding } from './bind';
+import { type Pass, type Queued, requestPass } from './receivers/pass';
+import type { Runner, StepCall } from './runner';
+import type { NoServices, StepServices } from './services';
+import { withTransactionSlot } from './tx/slot';
+import type { RowTurn } from './verdict';
+
+/** What a new row is made of, besides its address. */
+export type RowValues = Pick<StepRow, 'input' | 'fixedInput' | 'fingerprint' | 'terms'>;
+
+/** A new row starts with a lease for this code, or as failed with no send. */
+export type RowStart = { code: Code } | { code?: undefined; failure: Failure };
+
+interface WantedRow {
+  values: RowValues;
+  start: RowStart;
+  services: StepServices | undefined;
+  /** Joins today's code to the row, which may be one that an earlier call made. */
+  bind(row: StepRow): Binding;
+}
+
+/** `undefined` if the saga allows no new send. */
+type Claimed = RowTurn | Queued | 'locked' | undefined;
+
+export class Claim {
+  private services: object | undefined;
+  /** Set if the services could not be had. No row may be claimed then. */
+  private lack: NoServices | undefined;
+
+  constructor(
+    private readonly runner: Runner,
+    private readonly wanted: WantedRow,
+    private readonly call: Pick<StepCall, 'once' | 'isGivenUp' | 'direct'> = {},
+  ) {}
+
+  /** Claims the row of the current generation, and gives it a turn unless it holds other input. */
+  make(first: StepAddress): Promise<Claimed> {
+    const { values, start, services } = this.wanted;
+    const begin = (): Promise<Claimed> =>
+      values.terms.kind === 'transaction'
+        ? withTransactionSlot(this.runner.db.pool, () => this.tryAt(first))
+        : this.tryAt(first);
+    return services && start.code ? this.getServices(services, first.sagaId, start.code).then(begin) : begin();
+  }
+
+  /** The saga's scope, where the call has it. */
+  private get scope(): string | undefined {
+    return (this.call.once ?? this.call.direct)?.scope;
+  }
+
+  private async getServices(services: StepServices, sagaId: string, code: Code): Promise<void> {
+    const scope = this.scope ?? scopeIn(sagaId) ?? (await readSaga(this.runner.db, sagaId)).scope;
+    this.services = await services.get(scope, code.timeoutMs).catch((error: NoServices) => void (this.lack = error));
+  }
+
+  private tryAt(address: StepAddress): Promise<Claimed> {
+    const { start } = this.wanted;
+    return start.code?.receiver && !this.lack
+      ? this.withPassAt(address, start.code, start.code.receiver)
+      : this.claimAt(address, start);
+  }
+
+  /** Waiting for a pass spends no attempt, and leaves no lease that could run out and put the row in doubt. */
+  private async withPassAt(address: StepAddress, code: Code, receiver: ReceiverTerms): Promise<Claimed> {
+    const { runner, wanted, scope } = this;
+    if (this.call.isGivenUp?.()) return undefined;
+    const applicant = { key: await runner.keyOf(address), scope, attempt: wanted.values.terms.attempt, ...address };
+    const admission = await requestPass(runner.db, receiver, code, applicant, { isFirst: true, mayFail: true });
+    if (admission?.is === 'queued') return admission;
+    if (admission?.is === 'turned away') return this.claimAt(address, { failure: admission.failure });
+    return this.claimAt(address, wanted.start, admission).finally(() => admission?.finish());
+  }
+
+  private async claimAt(address: StepAddress, start: RowStart, pass?: Pass): Promise<Claimed> {
+    const { runner, services, lack } = this;
+    const { values, bind } = this.wanted;
+    const { once, isGivenUp, direct } = this.call;
+    if (isGivenUp?.()) return undefined;
+    const token = randomUUID();
+    const progress = start.code
+      ? ({ state: 'open', sends: 1, send: lease(token, 0, start.code) } as const)
+      : ({ state: 'failed', sends: 0, failure: start.failure } as const);
+    // Here and on the rest of a step's usual path, no literal begins with a spread and then adds to it. V8 gives each
+    // such object a shape of its own, which slows all code that reads it.
+    const draft: Draft = { key: await runner.keyOf(address), ...address, ...values, ...progress };
+    const view = await this.rowFor(draft);
+    if (lack && !view) throw lack;
+    if (!view || view === 'locked') return view;
+
+    const reclaim =
+      once && (() => claimStep(runner.db, draft, once).then((again) => (again === 'locked' ? undefined : again)));
+    const caller = { token, pass, services, isGivenUp, reclaim, hold: direct?.hold };
+    const matches = view.row.fingerprint === values.fingerprint;
+    const turn: RowTurn = matches
+      ? await runner.turn(view, bind(view.row), 'sender', caller)
+      : { view, rest: { do: 'end' }, sent: false };
+    // After an operator's retry, mended saga code may give other input. Outside a saga, a key keeps its first input.
+    const afresh = turn.view.row.replaced && (matches || !once);
+    return afresh ? this.tryAt({ ...address, generation: address.generation + 1 }) : turn;
+  }
+
+  /** Creates the row, or gives the one that exists. */
+  private rowFor(draft: Draft): Promise<StepView | 'locked' | undefined> {
+    const { db } = this.runner;
+    const { once, direct } = this.call;
+    // A row that is there already may have ended, and then needs no services.
+    if (this.lack) return readStep(db, draft.key);
+    if (direct) return direct.claim(draft);
+    // A claim whose answer was lost is repeated. If it was left, its lease would run out and put a step in doubt that was
+    // never sent.
+    return db.untilAnswered(() => claimStep(db, draft, once), { ifSent: true });
+  }
+}
