@@ -7,13 +7,13 @@ import { parse } from '../core/schema';
 import type { Standing } from './answer';
 import type { Operation, Target } from './target';
 
-/** What the application knows about a call. None of it may come from the model. */
+/** What the application knows about a call of a tool. None of it may come from the model. */
 export interface ToolContext {
-  /** Names the piece of work, such as a ticket or a form. Never a tool-call id: a retry gets a new one. */
+  /** Names the piece of work, such as a ticket or a form. Never use a tool-call id, since a retry gets a new one. */
   operationId?: string | undefined;
-  /** The authenticated caller. Whoever reaches a key within a scope is shown its arguments and its result. */
+  /** The authenticated caller. Anyone in a scope who repeats a key is shown the first call's arguments and result. */
   scope?: string | undefined;
-  /** In place of `scope`, where every caller may see every other's operations. */
+  /** Give it in place of `scope` if every caller may see every other's operations. */
   unscoped?: true;
 }
 

@@ -4,7 +4,7 @@ import type { CompiledStep } from '../runner/compile';
 export interface ToolAnnotations {
   readOnlyHint: boolean;
   destructiveHint: boolean;
-  /** Equal arguments add no effect. */
+  /** Whether a repeat with equal arguments adds no effect. */
   idempotentHint: boolean;
   openWorldHint: boolean;
 }

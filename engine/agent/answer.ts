@@ -47,6 +47,10 @@ interface Reworded<Result = unknown> {
 
 export type ToolState = Standing | Reworded;
 
+/**
+ * What a model is told. `different_arguments` means that the key was first used with other arguments, and `first` then
+ * describes that call.
+ */
 export type ToolAnswer<Result = unknown> = (Standing<Result> | Reworded<Result>) & {
   /** What happened and what to do next, in words for the model. */
   message: string;

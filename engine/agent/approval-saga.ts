@@ -3,7 +3,13 @@ import { z } from 'zod';
 import { defineSaga } from '../workflow/define';
 import { approval } from '../saga/waits';
 
-/** Asks a person about one operation of a tool, and completes only on a yes. Export it from your workflows module. */
+/**
+ * The saga that asks a person to approve one call of a tool, and waits for up to 7 days. If any tool has `approval`,
+ * export it from your workflows module.
+ *
+ * @example
+ * export { toolApproval } from 'stepkey/agent/workflow';
+ */
 export const toolApproval = defineSaga({
   name: 'toolApproval',
   input: z.object({ operation: z.string(), input: z.unknown() }),

@@ -6,7 +6,12 @@ import type { Tool } from './tool';
 /** What was asked for is done, or on its way. */
 const GOING_WELL: ToolAnswer['status'][] = ['done', 'already_done', 'in_progress', 'awaiting_approval'];
 
-/** Registers a tool on an MCP server. `contextOf` gives each call's operation id and scope. */
+/**
+ * Registers a tool on an MCP server. `contextOf` returns the operation id and the scope of each call.
+ *
+ * @example
+ * registerMcpTool(server, tool, ({ http }) => ({ scope: http?.authInfo?.clientId, operationId: ticketId }));
+ */
 export function registerMcpTool(
   server: McpServer,
   tool: Tool,

@@ -12,7 +12,12 @@ export interface SagaToolOptions<Input extends ZodType> extends ToolOptions<Inpu
   sagas: Sagas;
 }
 
-/** Offers a saga as a tool. It runs on a worker, and goes on when the call has been answered or dropped. */
+/**
+ * Offers a saga to a model as a tool. The saga runs on a worker, and goes on after the call has returned.
+ *
+ * @example
+ * const tool = sagaTool(order, { sagas, description: 'Places an order.', keyField: 'orderId' });
+ */
 export function sagaTool<Input extends ZodType, Output>(
   saga: Saga<Input, Output>,
   { sagas, ...options }: SagaToolOptions<NoInfer<Input>>,

@@ -16,7 +16,12 @@ export interface StepToolOptions<Input extends ZodType> extends ToolOptions<Inpu
   ledger: Ledger;
 }
 
-/** Offers a step as a tool. It runs in this process, through `ledger.once`. */
+/**
+ * Offers a step to a model as a tool. It runs in this process, through `ledger.once`.
+ *
+ * @example
+ * const tool = stepTool(steps.chargeCard, { ledger, description: "Charges the customer's card, in cents." });
+ */
 export function stepTool<Input extends ZodType, Output extends ZodType>(
   step: StepSignature<Input, Output>,
   { ledger, ...options }: StepToolOptions<NoInfer<Input>>,

@@ -9,19 +9,27 @@ import { advise, type ToolState, type ToolAnswer } from './answer';
 import { withApproval } from './approval';
 import type { Target } from './target';
 
+/** What `stepTool` and `sagaTool` return. It depends on no agent framework. */
 export interface Tool<Result = unknown> {
   name: string;
   description: string;
   /** The arguments that the model gives. */
   inputSchema: ZodObject;
   annotations: ToolAnnotations;
-  /** Every outcome is an answer. It throws only at the application's own mistakes, such as a missing `scope`. */
+  /**
+   * Runs the tool on a model's arguments, once for its key. Every outcome is returned as an answer for the model. It
+   * throws only for the application's own mistakes, such as a missing `scope`.
+   *
+   * @example
+   * const { status, message } = await tool.execute({ amount: 900 }, { operationId: ticketId, scope: 'customer-7' });
+   */
   execute(args: unknown, context?: ToolContext): Promise<ToolAnswer<Result>>;
 }
 
 export interface ToolOptions<Input extends ZodType> extends Keying<Input> {
   /** Default: the step's or saga's name. */
   name?: string;
+  /** Tells the model when to use the tool. */
   description: string;
   /** Nothing runs until a person has approved the exact input. The worker must export `toolApproval`. */
   approval?: { sagas: Sagas };

@@ -20,19 +20,20 @@ import { Spool } from './spool';
 export interface AuditOptions extends PeriodOptions {
   /** How far the receiver's time for an effect can be from the ledger's. Default: 5 minutes. */
   skew?: Duration | undefined;
-  /** Gets each finding in place of `findings`, so that any number of them take no memory. It is awaited. */
+  /** Gets each finding in place of the report's `findings`, so that they take no memory. It is awaited. */
   onFinding?: ((finding: Finding) => unknown) | undefined;
 }
 
+/** The result of `sagas.audit`. */
 export interface AuditReport {
-  /** The period's effects on which the ledger and the receiver agree. */
+  /** How many of the period's effects the ledger and the receiver agree on. */
   matched: number;
   matchedUndos: number;
-  /** In flight, in doubt, or too recent to be listed. A later audit judges them. */
+  /** How many are in flight, in doubt, or too recent to be listed. A later audit judges them. */
   unsettled: number;
-  /** Neither side can vouch for them: their keys may have been forgotten, or the lists cannot show their fate. */
+  /** How many cannot be judged, because retention may have deleted their keys or the lists cannot show their fate. */
   unchecked: number;
-  /** Listed items that have no key, or are another step's. */
+  /** How many listed items have no key, or belong to another step. */
   others: number;
   /** The number of findings, counting those that went to `onFinding`. */
   found: number;

@@ -22,11 +22,11 @@ export interface ExportOptions extends PeriodOptions {
   format?: keyof typeof FORMATS | undefined;
   /** Only the steps with these names. */
   steps?: string[] | undefined;
-  /** If false, inputs and outputs are left out. */
+  /** If false, inputs and outputs are left out. Default: true. */
   values?: boolean | undefined;
 }
 
-/** One line of an export. */
+/** One line of `sagas.export`. */
 export interface ExportedEffect {
   /** When the ledger recorded it. */
   at: string;

@@ -9,6 +9,7 @@ import type { Sighting } from './sightings';
 
 export type Problem = 'missing' | 'duplicate' | 'unknown' | 'mismatch' | 'not-undone' | 'undone-outside';
 
+/** One disagreement between the ledger and a receiver. */
 export interface Finding {
   problem: Problem;
   /** The key of the effect, or of the undo if `undoes` is set or the undo is unknown. */

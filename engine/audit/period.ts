@@ -5,7 +5,7 @@ import { checkKey } from '../core/identity';
 export interface PeriodOptions {
   /** The start of the period: a `Date`, a time with its zone, or a day such as `'2027-01-31'`, which is taken in UTC. */
   from: Date | string;
-  /** Its end, which is not part of it. */
+  /** The end of the period, which is not part of it. */
   to: Date | string;
   /** Only the sagas of these scopes. */
   scopes?: string[] | undefined;

@@ -27,22 +27,26 @@ import { checkStart, checkValues, definitionsIn, KEY_CHANGED } from './saga';
 
 /** The new worker's options, and a few more. */
 export interface CheckOptions extends Omit<SagaWorkerOptions, 'connection'>, Pick<TemporalOptions, 'connection'> {
-  /** The module that `workflowsPath` or `workflowBundle` is made from. A worker that only serves steps has none. */
+  /**
+   * The module that `workflowsPath` or `workflowBundle` is made from. Leave it out for a worker that has only steps.
+   */
   workflows?: object | undefined;
   /** The names of steps that another program runs with `once`, so that `steps` need not have them. */
   elsewhere?: readonly string[] | undefined;
-  /** Called as each is found. */
+  /** Called with each finding as soon as it is made. */
   onFinding?(finding: Finding): void;
 }
 
+/** What a deploy would do to the sagas in flight. */
 export interface CheckReport {
-  /** The sagas in flight that were looked at, and how many of them had a history to replay. */
+  /** How many sagas in flight were checked. */
   checked: number;
+  /** How many of those had a history to replay. */
   replayed: number;
   /** How many sagas would break. */
   broken: number;
   findings: Finding[];
-  /** By task queue, the sagas in flight that belong to other workers. */
+  /** How many sagas in flight belong to other workers, by task queue. */
   otherQueues: Record<string, number>;
 }
 
@@ -51,7 +55,8 @@ const BUILT_IN = ['httpRequest', 'webhook'];
 const OWN_ACTIVITY = 'stepkey.';
 
 /**
- * Replays the sagas in flight on a task queue against new code, and compares their rows with the new steps.
+ * Checks whether new code would break the sagas in flight on a task queue. It replays their histories, compares their
+ * records with the new steps, and changes nothing. Give it the new worker's options.
  *
  * @example
  * const { broken, findings } = await checkDeploy({ steps, workflows, workflowsPath: require.resolve('./workflows') });

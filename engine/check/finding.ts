@@ -10,12 +10,13 @@ export type Problem =
   | 'undo-changed'
   | 'lookup-gone';
 
+/** One way in which new code affects a saga in flight. */
 export interface Finding {
   workflowId: string;
   problem: Problem;
-  /** False for a change that the saga gets past, and that is worth knowing of. */
+  /** False if the saga can carry on despite the change. */
   breaks: boolean;
-  /** As `show` labels it. */
+  /** The step's label, as `stepkey show` prints it. */
   step?: string | undefined;
   message: string;
 }

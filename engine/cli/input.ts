@@ -26,7 +26,13 @@ async function* readFile(path: string): AsyncIterable<Buffer> {
   }
 }
 
-/** Reads one JSON value. Throws `InvalidInput` for other encodings, repeated properties and numbers that would round. */
+/**
+ * Reads one JSON value as the `stepkey` command does: from the text `input`, else from `file`, else from standard
+ * input. Throws `InvalidInput` for text that is not UTF-8, a repeated property, or a number that would be rounded.
+ *
+ * @example
+ * const given = await readJson({ file: 'order.json' });
+ */
 export async function readJson(source: Source): Promise<unknown> {
   const { name, chunks } = open(source);
   let bytes = Buffer.alloc(0);

@@ -9,15 +9,17 @@ import type { Sql } from '../ledger/database';
 import type { SagaRow } from '../model/rows';
 import type { ClientContext } from './context';
 
+/** Who takes an action and why. Both are recorded with it. */
 export interface Author {
   /** Default: this process's user name. */
   by?: string | undefined;
   why?: string | undefined;
 }
 
+/** The result of an operator's action. */
 export interface Acted {
   workflowId: string;
-  /** It had been done already, and nothing changed. */
+  /** True if it had been done already, so nothing changed. */
   repeated: boolean;
 }
 

@@ -57,14 +57,29 @@ export interface ConnectOptions extends LedgerOptions, TemporalOptions, ServiceO
 
 type PassOptions = Omit<ReconcilerOptions, 'reconcileEvery'> & { onError?(error: unknown, workflowId?: string): void };
 
+/** The client that `connect` returns. */
 export interface Sagas {
-  /** Starts the saga, once for its key. A repeat gets the first one's handle, with `replayed` set. */
+  /**
+   * Starts a saga, once for its business key, and returns its handle. A repeat gets the first saga's handle with
+   * `replayed` set, or `InputMismatch` if its input differs.
+   *
+   * @example
+   * const handle = await sagas.start(order, input, { scope: 'tenant-1' });
+   * console.log(handle.workflowId, handle.replayed);
+   */
   start<Input extends ZodType, Output>(
     saga: Saga<Input, Output>,
     input: input<Input>,
     options?: StartOptions,
   ): Promise<SagaHandle<Output> & { replayed: boolean }>;
-  /** Starts the saga, once for its key, and gives its outcome. A `direct` saga runs in this process while it can. */
+  /**
+   * Starts a saga, once for its business key, and waits for its outcome. A `direct` saga runs in this process for as
+   * long as it can, if `connect` was given the steps.
+   *
+   * @example
+   * const outcome = await sagas.run(order, input, { signal: AbortSignal.timeout(10_000) });
+   * if (outcome.status === 'completed') console.log(outcome.output.paymentId);
+   */
   run<Input extends ZodType, Output>(
     saga: Saga<Input, Output>,
     input: input<Input>,
@@ -75,114 +90,191 @@ export interface Sagas {
     input: input<Input>,
     options: RunOptions,
   ): Promise<Decided<Output>>;
+  /**
+   * Returns the handle for a business key. It does not check that the saga exists.
+   *
+   * @example
+   * const handle = sagas.get(order, 'A-17', { scope: 'tenant-1' });
+   */
   get<Input extends ZodType, Output>(
     saga: Saga<Input, Output>,
     key: string,
     options?: { scope?: string },
   ): SagaHandle<Output>;
-  /** By workflow id, or by the key of any of its steps. */
+  /**
+   * Finds a saga by its workflow id, or by the key of any of its steps. Throws `NotFound` if there is none.
+   *
+   * @example
+   * const handle = await sagas.find('tenant-1/order/A-17');
+   */
   find(idOrStepKey: string): Promise<SagaHandle>;
+  /**
+   * Returns one page of the sagas that match, newest first.
+   *
+   * @example
+   * const page = await sagas.list({ saga: 'order', status: 'attention' });
+   */
   list(options?: ListOptions): Promise<Page>;
   /**
-   * The sagas that a business key, a workflow id or a step's key names, as a person would paste it: alone, in quotes,
-   * or in a link or a command. At most 50 for one key, for which `list({ key })` has the rest.
+   * Finds sagas by a business key, a workflow id or a step's key, as a person would paste it: alone, in quotes, or in a
+   * link or a command. It returns at most 50 for one key, and `list({ key })` has the rest.
+   *
    * @example
    * const [saga] = await sagas.search('"A-17"');
    */
   search(text: string, options?: InScopes): Promise<Summary[]>;
   /**
-   * What needs a person, in groups, and when a reconciler last ran.
+   * Summarizes the attention and the approvals that wait for a person, and says when a reconciler last ran.
+   *
    * @example
    * const { attention, approvals, reconciledAt } = await sagas.overview();
    */
   overview(options?: InScopes): Promise<Overview>;
   /**
-   * Endings and doubts by the hour, over the last day. It reads each of those sagas, so do not call it in a loop.
+   * Counts endings and doubts by the hour, over the last day. It reads each of those sagas, so do not poll it.
+   *
    * @example
    * const { hours } = await sagas.activity({ scopes: ['tenant-1'] });
    */
   activity(options?: InScopes): Promise<Activity>;
-  /** The locks that are held, longest first: in all scopes, or in these. */
+  /**
+   * Lists the locks that are held, longest first. `limit` is 100 by default.
+   *
+   * @example
+   * for (const { name, holder, waiting } of await sagas.locks()) console.log(name, holder, waiting);
+   */
   locks(options?: { scopes?: string[] | undefined; limit?: number | undefined }): Promise<HeldLock[]>;
   /**
-   * The state of each declared receiver, and of each scope that has lately used a `perScope` one.
+   * Returns the state of each declared receiver, and of each scope that has lately used a `perScope` one.
    *
    * @example
    * const down = (await sagas.receivers()).filter(({ status }) => status === 'down');
    */
   receivers(): Promise<ReceiverState[]>;
   /**
-   * Makes every request to a receiver wait, or those of one scope. Requests in flight go on.
+   * Holds back new requests to a declared receiver until `unpause`. Requests in flight go on.
    *
    * @example
    * await sagas.pause('stripe', { by: 'on-call', why: 'planned maintenance' });
    */
   pause(receiver: string, options?: PauseOptions): Promise<Paused>;
   /**
-   * Ends the pause that has the same scope.
+   * Ends the pause that was made with the same `scope`.
    *
    * @example
    * await sagas.unpause('stripe', { by: 'on-call' });
    */
   unpause(receiver: string, options?: PauseOptions): Promise<Paused>;
-  /** Tells the engine whether a step in attention landed. */
+  /**
+   * Records whether a step in attention landed, after a person has checked at the receiver. If it did, give the
+   * `output` that the step would have returned.
+   *
+   * @example
+   * await sagas.resolve(stepKey, { landed: true, output: { paymentId: 'p-1' }, why: 'seen in the dashboard' });
+   */
   resolve(stepKey: string, resolution: Resolution): Promise<Acted>;
-  /** Has a step or an undo in attention tried afresh, under a new key. */
+  /**
+   * Sends a step or an undo in attention again, under a new key.
+   *
+   * @example
+   * await sagas.retry(stepKey, { by: 'on-call', why: 'the account is open again' });
+   */
   retry(stepKey: string, author?: Author & Seen): Promise<Acted>;
-  /** Records that an effect was undone by hand, or may stay. */
+  /**
+   * Records that an effect was undone by hand, or may stay, so that its saga can go on.
+   *
+   * @example
+   * await sagas.skip(stepKey, { by: 'on-call', why: 'refunded by bank transfer' });
+   */
   skip(stepKey: string, author?: Author & Seen): Promise<Acted>;
   /**
-   * Carries out a remedy that `describe`, `onAttention` or `plan` gave. It is refused if the state has moved on since.
-   * It does not wait for the undos of a `reverse`.
+   * Carries out a remedy from `describe`, `onAttention` or `plan`. Throws `Refused` if the state has changed since. It
+   * does not wait for the undos of a `reverse`.
+   *
    * @example
    * const { attention } = await handle.describe();
-   * await sagas.perform(attention[0].remedies[0], { by: 'on-call', why: 'checked in the dashboard' });
+   * const retry = attention[0]?.remedies.find(({ action }) => action === 'retry');
+   * if (retry) await sagas.perform(retry, { by: 'on-call', why: 'the account is open again' });
    */
   perform(remedy: Action, options?: PerformOptions): Promise<Performed>;
   /**
-   * Says what an action would touch among the sagas that match, and what it would leave. It changes nothing.
+   * Works out which of the matching sagas an action applies to, and which it would leave alone. It changes nothing.
+   *
    * @example
    * const { remedies, left } = await sagas.plan({ action: 'retry' }, { reason: 'undo-refused', receiver: 'stripe' });
    */
   plan(choice: Choice, filter: Filter): Promise<Plan>;
   /**
-   * Performs each of a plan's remedies, and goes on past a refusal. Throws `Unavailable` if a server is away.
+   * Carries out a plan's remedies, and goes on past any that is refused. Throws `Unavailable` if a server is down.
+   *
    * @example
-   * const { done, refused } = await sagas.performAll(remedies, { by: 'on-call', why: 'the account is open again' });
+   * const { remedies } = await sagas.plan({ action: 'retry' }, { reason: 'undo-refused' });
+   * const { done, refused } = await sagas.performAll(remedies, { why: 'the account is open again' });
    */
   performAll<One extends Action & { workflowId: string }>(
     remedies: readonly One[],
     options?: PerformAllOptions<One>,
   ): Promise<Tally<One>>;
   /**
-   * Compares what the step's `list` says of a period with the ledger. It changes nothing, and throws if a list does.
-   * Takes a step, or the name of one of this client's.
+   * Compares a period in the ledger with the receiver's own records, which the step's `list` yields. It changes
+   * nothing, and throws if `list` does. `step` may be the name of a step that `connect` was given.
+   *
    * @example
-   * const { matched, findings } = await sagas.audit(chargeCard, { from: '2027-01-30', to: '2027-01-31' });
+   * const { matched, findings } = await sagas.audit(steps.chargeCard, { from: '2027-01-30', to: '2027-01-31' });
    */
   audit(step: StepSignature | string, options: AuditOptions): Promise<AuditReport>;
   /**
-   * The effects and undos that the ledger recorded in a period, as a stream of JSON Lines or CSV.
+   * Streams the effects and undos that the ledger recorded in a period, as JSON Lines or CSV.
+   *
    * @example
-   * await pipeline(sagas.export({ from: '2027-01-01', to: '2027-02-01', format: 'csv' }), createWriteStream('january.csv'));
+   * sagas.export({ from: '2027-01-01', to: '2027-02-01', format: 'csv' }).pipe(process.stdout);
    */
   export(options: ExportOptions): Readable;
-  /** Says that the ledger was restored, for a restore that left no trace on the server. Answers with the notice's id. */
+  /**
+   * Tells the engine that the ledger was restored from a backup, where it cannot detect that itself. The `workflowId`
+   * of the result is that of the notice which this raises.
+   *
+   * @example
+   * await sagas.declareRestore({ since: new Date('2027-01-31T02:00:00Z'), why: 'restored from the nightly dump' });
+   */
   declareRestore(restore: Restore): Promise<Acted>;
   /**
-   * Drops the values of a saga, or of a whole scope, from the ledger, and their histories from Temporal. Their keys
-   * stay used. It is safe to repeat, which also finishes a call that was cut short.
+   * Deletes the values of one saga (`id`) or of a whole `scope` from the ledger, and their histories from Temporal.
+   * Their keys stay used. It is safe to repeat, and a repeat finishes a call that was interrupted.
    *
    * @example
    * const { erased, left } = await sagas.erase({ scope: 'tenant-1', by: 'support', why: 'request 881' });
    */
   erase(options: EraseOptions): Promise<Erased>;
-  /** One pass of the reconciler over this task queue. */
+  /**
+   * Runs one pass of the reconciler over this task queue. `connect` must have been given the steps.
+   *
+   * @example
+   * const { visited, errors } = await sagas.reconcile({ onAttention: ({ message }) => pageOnCall(message) });
+   */
   reconcile(options?: PassOptions): Promise<PassReport>;
+  /**
+   * Checks PostgreSQL, the ledger, Temporal and the workers, as `stepkey doctor` does.
+   *
+   * @example
+   * const isHealthy = (await sagas.doctor()).every(({ status }) => status !== 'failed');
+   */
   doctor(): Promise<Check[]>;
+  /**
+   * Waits for this client's work in flight, and closes the connections that it opened. Its sagas go on.
+   *
+   * @example
+   * await sagas.close();
+   */
   close(): Promise<void>;
 }
 
+/**
+ * Opens a client that starts, inspects and repairs sagas. It connects to Temporal only when it first needs to.
+ *
+ * @example
+ * const sagas = await connect({ taskQueue: 'orders', steps });
+ */
 export async function connect(options: ConnectOptions = {}): Promise<Sagas> {
   const steps = compileAll(options.steps ?? {}, options.services);
   const taskQueue = checkKey(options.taskQueue ?? defaultTaskQueue(), 'The task queue');

@@ -28,6 +28,7 @@ type StepStatus =
   /** An operator closed it, to try afresh. */
   | 'replaced';
 
+/** One call or undo of a saga. */
 export interface StepDescription {
   /** Such as `chargeCard`, `dispatch[p-1]` or `chargeCard.undo`. */
   label: string;
@@ -38,8 +39,9 @@ export interface StepDescription {
   direction: 'do' | 'undo';
   /** What the step declares for its undo. */
   undo: Terms['undo'];
-  /** For an undo: the key of its effect, and what called for it. */
+  /** For an undo: the key of its effect. */
   undoes?: string | undefined;
+  /** For an undo: what called for it. */
   cause?: 'rollback' | 'attempt' | 'undo' | 'reverse' | 'late-effect' | undefined;
   /** The key of the effect whose place it takes. */
   replaces?: string | undefined;
@@ -52,25 +54,27 @@ export interface StepDescription {
   startedAt: string;
   endedAt?: string | undefined;
   failure?: Failure | undefined;
-  /** The last send, if there were several. */
+  /** The time of the last send, if there were several. */
   resentAt?: string | undefined;
   /** When a send first ended with no clear answer. */
   doubtedAt?: string | undefined;
-  /** The last one. `nothing` is nothing that was not known already. */
+  /** The last lookup. `nothing` means that it found no effect beyond those already known. */
   lookup?: { at: string; saw: 'effect' | 'nothing' | 'pending' | 'error' } | undefined;
-  /** The last few. */
+  /** The last few errors. */
   errors: { at: string; message: string }[];
   /** The output of each effect, when there is more than one. */
   effects?: unknown[] | undefined;
-  /** These two only when asked for. */
+  /** Only with `inputs: true`. */
   input?: unknown;
+  /** Only with `outputs: true`. */
   output?: unknown;
 }
 
+/** One use of `attempt` in a saga. */
 export interface AttemptDescription {
   /** Its name, after those of the attempts around it: `hotel/first-choice`. */
   path: string;
-  /** `stopped` never ended by itself: something around it failed, or it lost a race. */
+  /** `stopped` means that something around it failed, or that it lost a race. */
   status: 'running' | 'succeeded' | 'undoing' | 'failed' | 'stopped';
   startedAt: string;
   expiresAt?: string | undefined;
@@ -78,6 +82,7 @@ export interface AttemptDescription {
   failure?: Failure | undefined;
 }
 
+/** One approval, event or sleep that a saga waits for, or has waited for. */
 export interface WaitDescription {
   kind: 'approval' | 'event' | 'sleep';
   name: string;
@@ -88,11 +93,13 @@ export interface WaitDescription {
   answeredAt?: string | undefined;
   details?: unknown;
   fingerprint?: string;
-  /** For an open approval: the two decisions, and their commands alone. */
+  /** For an open approval: the actions that approve it and reject it. */
   remedies?: Remedy[] | undefined;
+  /** The same two actions as `stepkey` commands. */
   commands?: string[] | undefined;
 }
 
+/** All that the ledger knows about a saga. */
 export interface Description extends Summary {
   taskQueue: string;
   /** Where it ran last. A direct run that was never handed over has no workflow. */
@@ -100,21 +107,23 @@ export interface Description extends Summary {
   /** Why it is, or was, rolled back. */
   failure?: Failure | undefined;
   endedAt?: string | undefined;
-  /** Retention has dropped its values. */
+  /** Whether retention has dropped its values. */
   expired: boolean;
   attention: Attention[];
   steps: StepDescription[];
   waits: WaitDescription[];
   attempts: AttemptDescription[];
-  /** Those that it holds or waits for. */
+  /** The locks that it holds or waits for. */
   locks: LockRow[];
-  /** Its steps and undos that wait for a receiver. One that has made no send yet is not among `steps`. */
+  /** Its steps and undos that wait for a receiver. One that has never been sent is not yet among `steps`. */
   waitingFor: { receiver: string; label: string; key: string; why: Hindrance; since: string }[];
-  /** It has completed, and effects that a person asked to reverse still stand. */
+  /** Whether a reversal has been asked for and has not finished. */
   reversing: boolean;
-  /** These two only when asked for. */
+  /** Only with `inputs: true`. */
   input?: unknown;
+  /** Only with `outputs: true`. */
   output?: unknown;
+  /** What operators have done to it. */
   actions: { action: string; target: string; by: string; why: string | null; at: string }[];
 }
 

@@ -3,7 +3,7 @@ import { type Dispatch, type Priority, priorityOf } from '../core/dispatch';
 import { dispatchWith } from '../runner/tracing';
 
 export interface DispatchOptions {
-  /** Laid over the saga's own `priority`. The first start's stays: a repeat does not change it. */
+  /** Overrides the saga's own `priority`, field by field. A repeated start does not change it. */
   priority?: Priority | undefined;
 }
 

@@ -8,6 +8,7 @@ import { busyQueues } from '../ledger/visits';
 import { registrationCommands } from '../temporal/search-attributes';
 import type { Workflows } from '../temporal/workflows';
 
+/** One result of `sagas.doctor`. */
 export interface Check {
   name: 'PostgreSQL' | 'Ledger' | 'Temporal' | 'Pollers' | 'Search attributes';
   /** A warning does not stop sagas from running. */

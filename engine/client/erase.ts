@@ -9,18 +9,26 @@ import { isOurs } from '../reconciler/history';
 import { type Author, signature } from './act';
 import type { ClientContext } from './context';
 
-export type EraseOptions = ({ id: string; scope?: undefined } | { scope: string; id?: undefined }) &
+export type EraseOptions = (
+  | {
+      /** A workflow id. Give this or `scope`. */
+      id: string;
+      scope?: undefined;
+    }
+  | { scope: string; id?: undefined }
+) &
   Author & {
-    /** Changes nothing, and answers what a call without it would. */
+    /** Reports what would be erased, and changes nothing. */
     dryRun?: boolean | undefined;
-    /** Hears of each saga that is erased, or with `dryRun` would be. */
+    /** Called for each saga that is erased, or with `dryRun` would be. */
     onErased?(workflowId: string): void;
   };
 
+/** The result of `sagas.erase`. */
 export interface Erased {
-  /** How many sagas and steps outside a saga are now erased, counting those that were before. */
+  /** How many sagas and `once` steps are now erased, including those that were already. */
   erased: number;
-  /** Those whose values are still needed. Erase again when they have come to rest. */
+  /** Those whose values are still needed, and why. Erase again later. */
   left: { workflowId: string; reason: Obstacle }[];
 }
 

@@ -9,25 +9,30 @@ import { undoActivity } from '../core/protocol';
 import { parse } from '../core/schema';
 import type { ListFilter } from '../ledger/list';
 
-/** A saga must match every part that is given. `reason`, `step` and `receiver` must all fit one attention. */
+/**
+ * Selects sagas. A saga must match every field that is given, and `reason`, `step` and `receiver` must all match the
+ * same attention.
+ */
 export interface Filter {
   saga?: string | undefined;
   /** The business key, exactly. */
   key?: string | undefined;
   scope?: string | undefined;
-  /** Any of these. `''` stands for no scope, and an empty array matches nothing. */
+  /** Any of these scopes. `''` stands for no scope, and an empty array matches nothing. */
   scopes?: readonly string[] | undefined;
-  /** `attention` lists the sagas that need a person, whatever their status beneath. */
+  /** `attention` selects the sagas that need a person, whatever their phase. */
   status?: SagaStatus | 'attention' | undefined;
+  /** If true, only the sagas that need a person. It can be combined with any `status`. */
   attention?: boolean | undefined;
   reason?: Reason | undefined;
-  /** Without a call's id: `chargeCard` for the step, and `chargeCard.undo` for its undo. */
+  /** A step's name without a call's id: `chargeCard` for the step, and `chargeCard.undo` for its undo. */
   step?: string | undefined;
   receiver?: string | undefined;
-  /** It waits for the approval of this name. */
+  /** The saga waits for the approval of this name. */
   approval?: string | undefined;
-  /** It started at or after `from`, and before `to`. */
+  /** The saga started at or after this time. */
   from?: Date | undefined;
+  /** The saga started before this time. */
   to?: Date | undefined;
   olderThan?: Duration | undefined;
   newerThan?: Duration | undefined;

@@ -16,30 +16,99 @@ import { type Reversal, reverse, type Reversed } from './reverse';
 import { stop, type Stopped } from './stop';
 import { type DescribeOptions, withValues } from './values';
 
+/** One saga, as `sagas.start`, `sagas.get` and `sagas.find` return it. */
 export interface SagaHandle<Output = unknown> {
   readonly workflowId: string;
   /** Its page in the Temporal UI at `TEMPORAL_UI_URL`, by default the local one. */
   readonly uiUrl: string;
-  /** Waits for the ending, and for as long as the saga is in attention. */
+  /**
+   * Waits for the saga's outcome. It keeps waiting while the saga needs a person, so give a `signal` to limit that.
+   *
+   * @example
+   * const outcome = await handle.result({ signal: AbortSignal.timeout(60_000) });
+   * if (outcome.status === 'compensated') console.log(outcome.code, outcome.reason);
+   */
   result(options?: ResultOptions & { until?: 'ended' | undefined }): Promise<Outcome<Output>>;
   result(options: ResultOptions): Promise<Decided<Output>>;
+  /**
+   * Reads the saga's status, steps, waits and attention from the ledger.
+   *
+   * @example
+   * for (const { label, status } of (await handle.describe()).steps) console.log(label, status);
+   */
   describe(options?: DescribeOptions): Promise<Description>;
-  /** The input that it was started with, until retention drops it. */
+  /**
+   * Returns the input that the saga was started with, until retention drops it.
+   *
+   * @example
+   * console.log(await handle.input());
+   */
   input(): Promise<unknown>;
-  /** Has the saga rolled back. Throws `Refused` if it has completed, or an irreversible step has landed. */
+  /**
+   * Stops the saga and rolls it back. Throws `Refused` if it has completed, or if an irreversible step has landed.
+   *
+   * @example
+   * await handle.cancel({ by: 'support', why: 'the customer withdrew' });
+   */
   cancel(author?: Author & Seen): Promise<Stopped>;
-  /** As `cancel`, recorded as an operator's decision on a saga in attention. */
+  /**
+   * Does what `cancel` does, and records it as an operator's decision on a saga in attention.
+   *
+   * @example
+   * await handle.undo({ by: 'on-call', why: 'terminated by mistake, and no longer wanted' });
+   */
   undo(author?: Author & Seen): Promise<Stopped>;
-  /** Has the declared undos of a completed saga run, once: of one call, or of all. It stays `completed`. */
+  /**
+   * Undoes one call of a completed saga, or all of them. Each undo runs once, and the saga stays `completed`.
+   *
+   * @example
+   * const { finished } = await handle.reverse({ step: 'dispatch', id: 'p-1', why: 'returned' });
+   */
   reverse(options?: Reversal): Promise<Reversed>;
-  /** Carries on with a saga whose workflow was terminated or cannot go on. */
+  /**
+   * Carries on with a saga whose workflow was terminated or is stuck.
+   *
+   * @example
+   * await handle.resume({ why: 'the fix is deployed' });
+   */
   resume(options?: Resumption): Promise<Acted>;
-  /** Has another task queue's workers carry on with a saga whose own queue nobody polls. */
+  /**
+   * Moves a saga whose task queue has no workers to another task queue.
+   *
+   * @example
+   * await handle.move('orders-v2', { why: 'the old workers are gone' });
+   */
   move(taskQueue: string, author?: Author): Promise<Acted>;
-  /** Closes a notice about the ledger. */
+  /**
+   * Closes a notice about the ledger, such as one of lost commits. Get its handle with `sagas.find`.
+   *
+   * @example
+   * const notice = await sagas.find(noticeId);
+   * await notice.acknowledge({ why: 'the audit is clean' });
+   */
   acknowledge(author?: Author): Promise<Acted>;
+  /**
+   * Approves what the saga's `approval` of this name asks. Give the `details` that the person was shown, or their
+   * `fingerprint` from `describe`. Other details are refused, and the first decision is final.
+   *
+   * @example
+   * await handle.approve('large-order', { details: { amount: 90_000 }, by: 'finance' });
+   */
   approve(name: string, shown: Shown): Promise<Acted>;
+  /**
+   * Rejects an approval, under the same rules as `approve`.
+   *
+   * @example
+   * await handle.reject('large-order', { details: { amount: 90_000 }, by: 'finance', why: 'over budget' });
+   */
   reject(name: string, shown: Shown): Promise<Acted>;
+  /**
+   * Sends an event to the saga, which keeps it until its `waitFor`. A repeat with the same `id` is delivered once. Give
+   * an `id` wherever two events can have equal payloads.
+   *
+   * @example
+   * await handle.send(paid, { amount: 900 }, { id: 'transfer-881' });
+   */
   send<Payload extends ZodType>(
     event: SagaEvent<Payload>,
     payload: input<Payload>,

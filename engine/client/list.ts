@@ -9,7 +9,7 @@ import { checkFilter, type Filter, ifSet } from './filter';
 import { summarise, type Summary } from './summary';
 
 export interface ListOptions extends Filter {
-  /** 1 to 1,000. Default: 50. */
+  /** The size of a page, from 1 to 1,000. Default: 50. */
   limit?: number | undefined;
   /** The `next` of the page before. */
   after?: string | undefined;
@@ -23,9 +23,11 @@ export interface ListedAttention {
   since: string;
 }
 
+/** One page of `sagas.list`. */
 export interface Page {
-  /** Each with its attention, oldest first. */
+  /** Each saga has its attention in brief, oldest first. */
   sagas: (Summary & { attention: ListedAttention[] })[];
+  /** Pass it as `after` to get the next page. It is absent on the last. */
   next?: string | undefined;
 }
 

@@ -10,10 +10,11 @@ import { closeNotice } from '../ledger/sagas';
 import { act, type Acted, type Author, signature } from './act';
 import type { ClientContext } from './context';
 
+/** What `sagas.declareRestore` takes. */
 export interface Restore extends Author {
   /** When the backup was taken, or earlier. */
   since: Date;
-  /** How long a step with a lookup looks before it first sends. Default: 24 hours. */
+  /** For this long, a step that has a lookup runs it before its first send. Default: 24 hours. */
   carefulFor?: Duration | undefined;
 }
 

@@ -20,18 +20,20 @@ interface Group {
   oldest: Waiting[];
 }
 
+/** What waits for a person. Each group has its `count` of sagas, and the five `oldest`. */
 export interface Overview {
-  /** By reason, step and receiver, which are as a filter takes them. The group that has waited longest is first. */
+  /** Grouped by reason, step and receiver, each of which can go in a `Filter`. The longest wait is first. */
   attention: (ListedAttention & Group)[];
   approvals: ({ approval: string; since: string } & Group)[];
   /** When any reconciler last began a pass. */
   reconciledAt?: string | undefined;
 }
 
+/** Hourly counts for the last day. */
 export interface Activity {
-  /** Oldest first, ending with the present hour. A call counts as a doubt once, in the hour of its first. */
+  /** Oldest first, ending with the present hour. A call counts as one doubt, in the hour of its first. */
   hours: { from: string; completed: number; compensated: number; doubts: number }[];
-  /** Nothing before this is counted. It is later than the first hour's start only after over 100,000 endings. */
+  /** Counting began here. It is later than the first hour's start only if over 100,000 sagas ended. */
   since: string;
 }
 

@@ -22,7 +22,7 @@ export interface PerformOptions extends Author {
   scopes?: readonly string[] | undefined;
 }
 
-/** `deferred` is as for `cancel`, and `finished` as for `reverse`. */
+/** The result of `sagas.perform`. `deferred` is as in `Stopped`, and `finished` as in `Reversed`. */
 export type Performed = Acted & { deferred?: boolean; finished?: boolean };
 
 async function requireInScopes({ db }: ClientContext, { action, target }: Action, scopes: readonly string[]) {
@@ -81,17 +81,19 @@ export type Result<One extends Item = Planned> = { remedy: One } & (
 );
 
 export interface PerformAllOptions<One extends Item = Planned> extends Omit<PerformOptions, 'output' | 'to'> {
-  /** Stops it once the actions in flight have ended. */
+  /** Stops the work once the actions in flight have ended. */
   signal?: AbortSignal | undefined;
+  /** Called after each remedy, with its result or its error. */
   onResult?(result: Result<One>): void;
 }
 
+/** The result of `sagas.performAll`. */
 export interface Tally<One extends Item = Planned> {
   done: number;
-  /** They had been done before. */
+  /** How many had been done before. */
   repeated: number;
   refused: { remedy: One; error: StepkeyError }[];
-  /** It was stopped before it came to these. */
+  /** How many were not reached, because the work was stopped. */
   untried: number;
 }
 

@@ -18,7 +18,7 @@ import { listAll } from './list';
 import { checkOutput } from './resolve';
 import { toReverse } from './reverse';
 
-/** The action to take on each saga or step. */
+/** The action to plan for each saga or step. A `resolve` that has `outputs`, by step key, touches only those steps. */
 export type Choice =
   | {
       action: 'resolve';
@@ -34,20 +34,22 @@ export type Choice =
 
 interface Subject {
   workflowId: string;
-  /** Of the attention that the filter matched. */
+  /** The reason of the attention that the filter matched. */
   reason?: Attention['reason'] | undefined;
-  /** The step that it is about, as `show` labels it, and its key. */
+  /** The label of the step that it is about. */
   step?: string | undefined;
+  /** That step's key. */
   key?: string | undefined;
 }
 
-/** `details` are what an approval asks about. */
+/** A remedy in a plan, with the saga that it is for. For an approval, `details` are what it asks about. */
 export type Planned = Remedy & Subject & { details?: unknown };
 
+/** The result of `sagas.plan`. */
 export interface Plan {
   /** Oldest saga first. Plain data, which `performAll` takes. */
   remedies: Planned[];
-  /** What matches the filter and will not be touched. */
+  /** What matches the filter but will not be touched, and why. */
   left: Left[];
 }
 

@@ -5,11 +5,12 @@ import { receiversOf } from '../runner/receivers/define';
 import { type Author, signature } from './act';
 import type { ClientContext } from './context';
 
+/** The present state of a declared receiver. */
 export interface ReceiverState {
   name: string;
   /** Only for one scope of a `perScope` receiver. */
   scope?: string | undefined;
-  /** `slowed` is waiting out a Retry-After. */
+  /** `slowed` means that it is waiting out a `Retry-After`. */
   status: 'up' | 'slowed' | 'down' | 'paused';
   rate?: { limit: number; perMs: number } | undefined;
   concurrency?: number | undefined;
@@ -17,23 +18,24 @@ export interface ReceiverState {
   inFlight: number;
   waiting: number;
   slowedUntil?: string | undefined;
-  /** `notice` is the id under which a person was told. */
+  /** `notice` is the id of the notice that told a person. */
   outage?: { since: string; nextProbeAt: string; notice?: string | undefined } | undefined;
-  /** One that has no scope covers every scope. */
+  /** A pause that has no scope covers every scope. */
   pauses: { scope?: string | undefined; since: string; by: string; why?: string | undefined }[];
 }
 
 export interface PauseOptions extends Author {
   /** Only the requests of this scope. Default: all. */
   scope?: string | undefined;
-  /** For `unpause`: the `since` of the pause that the person saw. With it, the call is refused if that one has ended. */
+  /** For `unpause`: the `since` of the pause that the person saw. The call is refused if that pause has ended. */
   since?: string | undefined;
 }
 
+/** The result of `sagas.pause` and `sagas.unpause`. */
 export interface Paused {
   receiver: string;
   scope?: string | undefined;
-  /** It was so already, and nothing changed. */
+  /** True if it was already in that state, so nothing changed. */
   repeated: boolean;
 }
 

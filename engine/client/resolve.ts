@@ -11,6 +11,7 @@ import { act, type Acted, type Author, passOn } from './act';
 import type { ClientContext } from './context';
 import { movedOn, requireAsSeen, rewrite, rowOf, targetOf } from './step-row';
 
+/** What a person found at the receiver. */
 export type Resolution = Author & Seen & ({ landed: true; output?: unknown } | { landed: false });
 
 /** Tells the engine what a person found at the receiver. */

@@ -13,11 +13,11 @@ const PAUSE_WHILE_OPEN_MS = 2000;
 /** After this long the saga is a slow one, and looking at the ledger is prompt enough. */
 const LISTEN_MS = 120_000;
 
-/** An outcome, or the news that the saga is being rolled back, which no later answer contradicts. */
+/** An outcome, or the news that the saga is being rolled back and so can no longer complete. */
 export type Decided<Output = unknown> = Outcome<Output> | { status: 'compensating'; reason: string; code: string };
 
 export interface ResultOptions {
-  /** `'decided'` answers as soon as the saga is fenced, without waiting for its undos. Default: `'ended'`. */
+  /** With `'decided'`, it returns as soon as a rollback begins, and does not wait for the undos. Default: `'ended'`. */
   until?: 'ended' | 'decided' | undefined;
   /** Ends the waiting. The saga goes on. */
   signal?: AbortSignal | undefined;

@@ -10,10 +10,11 @@ import { rowOf, targetOf, wasDoneAsSeen } from './step-row';
 
 const RESUMABLE = ['abandoned', 'stuck', 'input-mismatch', 'irreversible', 'unasked', 'lost-race'];
 
+/** What `handle.resume` takes. */
 export interface Resumption extends Author, Seen {
   /** Runs the body from its start in a new run, for a history that no longer replays. Finished steps are not sent again. */
   afresh?: boolean | undefined;
-  /** Lets a call go ahead that is held back by the effects which the saga's attention names. They stand. */
+  /** Lets a call go ahead that was held back by the effects that the attention names. Those effects stay. */
   anyway?: boolean | undefined;
 }
 

@@ -13,17 +13,19 @@ import type { StepHead } from '../model/rows';
 import { act, type Acted, type Author, passOn, requireWorkflow } from './act';
 import type { ClientContext } from './context';
 
+/** What `handle.reverse` takes. */
 export interface Reversal extends Author {
   /** The step whose call is to be undone. Default: every call that has an undo. */
   step?: string | undefined;
-  /** The id that the call was given. If several attempts made it, the id as `show` prints it. */
+  /** The id that the call was given. If several attempts made it, give the id as `stepkey show` prints it. */
   id?: string | number | undefined;
   /** How long to wait for the undos. Workers finish them either way. Default: 10 s. */
   wait?: Duration | undefined;
 }
 
+/** The result of `handle.reverse`. */
 export interface Reversed extends Acted {
-  /** Nothing that anyone has asked to reverse still stands. */
+  /** Whether every undo that anyone has asked for is done. */
   finished: boolean;
 }
 

@@ -13,8 +13,11 @@ import { act, type Acted, type Author, passOn, requireWorkflow, signature } from
 import type { ClientContext } from './context';
 import { rewrite, targetOf, wasDoneAsSeen } from './step-row';
 
+/** The result of `handle.cancel` and `handle.undo`. */
 export interface Stopped extends Acted {
-  /** An irreversible step is in flight or in doubt. The saga is rolled back only if that step turns out not to land. */
+  /**
+   * True if an irreversible step is in flight or in doubt. The saga is then rolled back only if that step did not land.
+   */
   deferred: boolean;
 }
 

@@ -1,14 +1,15 @@
 import type { SagaStatus } from '../core/outcome';
 import type { SagaRow } from '../model/rows';
 
-/** What `list` says of each saga, and `describe` begins with. */
+/** A saga in brief. */
 export interface Summary {
   workflowId: string;
   saga: string;
+  /** Its business key. */
   key: string;
   scope: string;
   status: SagaStatus | 'attention';
-  /** The status beneath any attention. */
+  /** The same as `status`, except that it is never `attention`. */
   phase: SagaStatus;
   startedAt: string;
 }

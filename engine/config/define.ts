@@ -4,7 +4,7 @@ import type { ConnectOptions } from '../client/connect';
 import type { ReconcilerOptions } from '../reconciler/reconciler';
 import { checkConfig } from './check';
 
-/** What a project's workers, clients and `stepkey` command have in common. */
+/** The settings that a project's workers, its clients and the `stepkey` command share. */
 export interface Config extends Omit<ConnectOptions, 'worker'>, ReconcilerOptions {
   /** The module that exports the sagas and their events. */
   workflowsPath?: string | undefined;

@@ -7,11 +7,11 @@ import { consoleApp } from './app';
 import { type Authorize, personOf } from './person';
 
 export interface ConsoleOptions<Request = IncomingMessage> {
-  /** Connect it with `steps`, so that an output which a person gives can be checked. */
+  /** A client. Connect it with `steps`, so that an output which a person gives can be checked. */
   sagas: Sagas;
-  /** Called for every request. It returns the person's name, or `{ name, readOnly, scopes }`, or nothing to refuse. */
+  /** Called for every request. It returns the person's name, or a `Person`, or nothing to refuse. */
   authorize: Authorize<Request>;
-  /** Hears of errors that the page does not explain, such as one thrown by `authorize`. Default: `console.error`. */
+  /** Gets the errors that the page does not explain, such as one from `authorize`. Default: `console.error`. */
   onError?: ((error: unknown) => void) | undefined;
 }
 
@@ -19,10 +19,10 @@ export interface ConsoleOptions<Request = IncomingMessage> {
 const MOST_BYTES = 2 ** 21;
 
 /**
- * The console, as a handler for Express or `node:http`, under any path.
+ * Returns the web console as a handler for Express or `node:http`, which can be mounted under any path.
  *
  * @example
- * app.use('/sagas', consoleHandler({ sagas, authorize: (request) => staffNameOf(request) }));
+ * app.use('/sagas', consoleHandler({ sagas, authorize: userOf }));
  */
 export function consoleHandler<Request extends IncomingMessage = IncomingMessage>({
   sagas,

@@ -3,18 +3,19 @@ import { z } from 'zod';
 import { checkKey } from '../core/identity';
 import { parse } from '../core/schema';
 
+/** Who is using the console, and what they may do. */
 export interface Person {
   /** Recorded as `by` with each action. */
   name: string;
-  /** They can look, values included, and change nothing. */
+  /** If true, they can see everything, values included, but change nothing. */
   readOnly?: boolean | undefined;
-  /** They can neither see, count nor touch a saga outside these. Default: the whole ledger. */
+  /** They can see and change only the sagas of these scopes. Default: the whole ledger. */
   scopes?: readonly string[] | undefined;
 }
 
 type Verdict = string | Person | null | undefined | false;
 
-/** Says who made the request, or gives nothing to refuse it. */
+/** Returns who made the request, or nothing to refuse it. */
 export type Authorize<Request = IncomingMessage> = (request: Request) => Verdict | Promise<Verdict>;
 
 // Strict, because a misspelt limit would otherwise be no limit. The empty scope is refused, because it holds the

@@ -12,15 +12,23 @@ import { link } from './links';
 import { type Person, personOf } from './person';
 
 export interface ServeOptions extends Omit<ConsoleOptions, 'authorize'>, Omit<Person, 'name'> {
-  /** Default: a free one. */
+  /** Default: a free port. */
   port?: number | undefined;
   /** Recorded with each action. Default: this process's user name. */
   by?: string | undefined;
 }
 
+/** What `serveConsole` returns. */
 export interface ServedConsole {
   /** Whoever has this link can use the console until it is closed. */
   url: string;
+  /**
+   * Stops serving. The client stays open.
+   *
+   * @example
+   * const servedConsole = await serveConsole({ sagas });
+   * await servedConsole.close();
+   */
   close(): Promise<void>;
 }
 
@@ -29,7 +37,7 @@ const COOKIE = 'stepkey-console';
 const LOOPBACK = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
 
 /**
- * Serves the console on loopback, behind a token in its link.
+ * Serves the web console on loopback, for one person. Its `url` holds the access token.
  *
  * @example
  * const { url } = await serveConsole({ sagas });

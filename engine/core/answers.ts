@@ -1,9 +1,16 @@
 import { brand } from './brand';
 import { type Duration, toMs } from './duration';
 
-/** Thrown by a step: the receiver said no and did nothing. The step fails, with no retry. */
+/**
+ * Throw it from a step when the receiver refused the request and did nothing. The step fails with `code`, and is not
+ * retried.
+ *
+ * @example
+ * throw new Rejected('The card was declined', { code: 'card_declined' });
+ */
 export class Rejected extends Error {
   override readonly name = 'Rejected';
+  /** Becomes the `code` of the step's failure. Default: `rejected`. */
   readonly code: string;
 
   constructor(message: string, options: { code?: string; cause?: unknown } = {}) {
@@ -13,11 +20,23 @@ export class Rejected extends Error {
 }
 brand(Rejected, 'Rejected');
 
-/** A `Rejected` that speaks of one request only. From a lookup it says nothing about the effect looked for. */
+/**
+ * A `Rejected` that is only about one request, as `call` throws for most 4xx answers. From a lookup it counts as no
+ * answer, since a refused search does not show that the effect failed.
+ *
+ * @example
+ * throw new RequestRejected('The search was refused', { code: 'http_400' });
+ */
 export class RequestRejected extends Rejected {}
 brand(RequestRejected, 'RequestRejected');
 
-/** Thrown by a step: this send did nothing (refused connection, 429, bad credentials). It is tried again. */
+/**
+ * Throw it from a step when this send certainly did nothing, as after a refused connection, a 429 or bad credentials.
+ * The step is retried.
+ *
+ * @example
+ * throw new TryLater('Rate limited', { retryAfter: '5s' });
+ */
 export class TryLater extends Error {
   override readonly name = 'TryLater';
   readonly retryAfterMs: number | undefined;
@@ -29,7 +48,13 @@ export class TryLater extends Error {
 }
 brand(TryLater, 'TryLater');
 
-/** Thrown by a step or its lookup: accepted, but not final. The lookup is polled until it is. */
+/**
+ * Throw it from a step or its lookup when the receiver has accepted the request and has not yet decided. The lookup is
+ * polled until it has.
+ *
+ * @example
+ * if (payment.status === 'processing') throw new Pending();
+ */
 export class Pending extends Error {
   override readonly name = 'Pending';
 
@@ -39,7 +64,13 @@ export class Pending extends Error {
 }
 brand(Pending, 'Pending');
 
-/** Thrown by a step: no clear answer, and a wish for a pause (a 503 with `Retry-After`). Unknown like any other error. */
+/**
+ * Throw it from a step when the request may have had its effect. Any unknown error means the same, but this one can
+ * also ask for a pause.
+ *
+ * @example
+ * throw new Unclear('The gateway answered 503', { retryAfter: '30s' });
+ */
 export class Unclear extends Error {
   override readonly name = 'Unclear';
   readonly retryAfterMs: number | undefined;

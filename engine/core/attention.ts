@@ -32,6 +32,7 @@ type SagaReason =
   | 'other-ledger'
   | 'lost-commits';
 
+/** Why a saga needs a person. The runbook has an entry for each reason. */
 export type Reason = StepReason | SagaReason;
 
 export interface Concern<R extends Reason = Reason> {
@@ -70,18 +71,20 @@ export type SagaFlag = SagaConcern & Flag<SagaReason>;
 export const sameConcern = (a: Concern | null | undefined, b: Concern | null | undefined): boolean =>
   a?.reason === b?.reason && a?.detail === b?.detail;
 
-/** An attention as people see it. */
+/** A problem that needs a person, with the possible fixes. */
 export interface Attention {
   reason: Reason;
   workflowId: string;
+  /** The label of the step that it is about, such as `dispatch[p-1]`. */
   step?: string;
+  /** That step's key. */
   key?: string;
   /** The step's declared receiver, or the one that is down or paused. */
   receiver?: string;
-  /** Give it to `resolve` or `retry`, and they are refused if the step has moved on since. */
+  /** Pass it to `resolve` or `retry`, which then refuse if the step has changed since. */
   seen?: string;
   since: string;
   message: string;
-  /** Alternatives: each says when it is the right one. */
+  /** The possible fixes. Each says when to use it. */
   remedies: Remedy[];
 }

@@ -5,7 +5,7 @@ export interface Payload {
   data?: Uint8Array | null | undefined;
 }
 
-/** Temporal's `PayloadCodec`. */
+/** Encodes values before they are stored, and decodes them. Any Temporal `PayloadCodec` is one. */
 export interface Codec {
   encode(payloads: Payload[]): Promise<Payload[]>;
   decode(payloads: Payload[]): Promise<Payload[]>;

@@ -8,22 +8,31 @@ import { revive, snapshot, unfix } from './fixed';
 import { differingFields, isPlain, store, type Stored } from './json';
 import { isSchema, parse } from './schema';
 
-/** All that a workflow knows of a step. */
+/** The part of a step that its callers need. Whatever `defineStep` returns is one. */
 export interface StepSignature<Input extends ZodType = ZodType, Output extends ZodType = ZodType> {
+  /** Export the step under this name. It is part of the step's keys. */
   name: string;
+  /** A zod schema. */
   input: Input;
+  /** A zod schema. */
   output: Output;
 }
 
 export interface SagaDefinition<Input extends ZodType = ZodType, Output = unknown> {
+  /** Export the saga under this name. It is part of the workflow id. */
   name: string;
+  /** A zod schema. */
   input: Input;
-  /** The business key: one saga runs for each, ever. */
+  /** Gives the business key. The saga runs once for each key in a scope. */
   key(input: output<Input>): string;
+  /** The body. It is Temporal workflow code, so it does its I/O only through steps. */
   run(input: output<Input>): Promise<Output>;
-  /** Counted from the first start. When it passes, the saga is compensated. */
+  /** The saga is rolled back if it is still running this long after its first start. Default: none. */
   deadline?: Duration;
-  /** `sagas.run` may execute the body in its caller, and turns to Temporal only if the saga has to wait. */
+  /**
+   * Lets `sagas.run` execute the body in the calling process, and use Temporal only if the saga has to wait, retry or
+   * roll back. Default: false.
+   */
   direct?: boolean;
   /** Sagas of one scope that name the same lock run one at a time, in order of arrival. */
   locks?(input: output<Input>): string[];
@@ -31,7 +40,7 @@ export interface SagaDefinition<Input extends ZodType = ZodType, Output = unknow
   priority?(input: output<Input>, context: { scope: string }): Priority | undefined;
 }
 
-/** The Temporal workflow function, with its definition attached for clients. */
+/** What `defineSaga` returns: a Temporal workflow function that carries its definition. */
 export interface Saga<Input extends ZodType = ZodType, Output = unknown> {
   (input: never, options?: { scope?: string }): Promise<unknown>;
   definition: SagaDefinition<Input, Output>;
@@ -72,12 +81,19 @@ export function inputOfBody(parsed: unknown, fixedInput: Stored | undefined): un
   return fixedInput ? fill(revive(unfix(fixedInput, null), "The saga's input", parsed), parsed) : parsed;
 }
 
+/** An outside event that a saga can wait for. */
 export interface SagaEvent<Payload extends ZodType = ZodType> {
   name: string;
+  /** A zod schema. */
   payload: Payload;
 }
 
-/** Declares an outside event that a saga can wait for and a client can send. */
+/**
+ * Declares an outside event, which a saga awaits with `waitFor` and a client sends with `handle.send`.
+ *
+ * @example
+ * export const paid = defineEvent({ name: 'paid', payload: z.object({ amount: z.int() }) });
+ */
 export function defineEvent<Payload extends ZodType>(event: SagaEvent<Payload>): SagaEvent<Payload> {
   checkName(event.name, 'An event');
   if (!isSchema(event.payload)) throw new InvalidInput(`Event ${event.name} needs a zod schema as its payload.`);

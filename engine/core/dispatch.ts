@@ -6,9 +6,9 @@ import { parse } from './schema';
 
 /** Temporal's priority and fairness, for a saga's workflow and all its activities. */
 export interface Priority {
-  /** Lower goes first. A default server has the levels 1 to 5, and takes 3 for none. */
+  /** Lower goes first. A default server has the levels 1 to 5, and uses 3 if none is given. */
   priorityKey?: number | undefined;
-  /** Within one level, the keys take turns. At most 64 bytes, and readable in Temporal whatever the codec. */
+  /** Within one level, the keys take turns. At most 64 bytes. No codec hides it in Temporal. */
   fairnessKey?: string | undefined;
   /** This key's share of the turns, from 0.001 to 1000. Default: 1. */
   fairnessWeight?: number | undefined;

@@ -1,6 +1,8 @@
 import { brand } from './brand';
 
-/** The root of every error that stepkey raises. Each message names the cause and the remedy, never a payload. */
+/**
+ * The base class of the errors that stepkey raises. Each message gives the cause and the remedy, and never a payload.
+ */
 export class StepkeyError extends Error {
   override name = 'StepkeyError';
 }
@@ -30,12 +32,13 @@ export class Refused extends StepkeyError {
 }
 brand(Refused, 'Refused');
 
-/** A key was used again with other input. Nothing ran. */
+/** A key was used again with different input. Nothing ran. */
 export class InputMismatch extends StepkeyError {
   override name = 'InputMismatch';
 
   constructor(
     readonly id: string,
+    /** The fields that differ, where the first input is still known. */
     readonly fields: string[],
   ) {
     const where = fields.length > 0 ? ` (differs in: ${fields.join(', ')})` : '';
@@ -44,7 +47,7 @@ export class InputMismatch extends StepkeyError {
 }
 brand(InputMismatch, 'InputMismatch');
 
-/** The work is done, and retention has since dropped its result. It did not run again. */
+/** The work was done earlier, and retention has since dropped its result. It did not run again. */
 export class ResultExpired extends StepkeyError {
   override name = 'ResultExpired';
 

@@ -2,12 +2,13 @@ import { brand } from './brand';
 import { StepkeyError } from './errors';
 import { messageOf, printable } from './text';
 
+/** A saga is `running` until it is `completed`, or `compensating` while it rolls back and then `compensated`. */
 export type SagaStatus = 'running' | 'completed' | 'compensating' | 'compensated';
 
 export const hasEnded = (status: SagaStatus): status is 'completed' | 'compensated' =>
   status === 'completed' || status === 'compensated';
 
-/** Why a step failed, or why a saga was rolled back. Its text is printable. */
+/** Why a step failed, or why a saga was rolled back. Its text is safe to print. */
 export interface Failure {
   code: string;
   message: string;
@@ -18,10 +19,11 @@ export const failure = (code: string, message: string): Failure => ({
   message: printable(message, 700),
 });
 
+/** How a saga ended: with the body's output, or rolled back. */
 export type Outcome<Output = unknown> =
   { status: 'completed'; output: Output } | { status: 'compensated'; reason: string; code: string };
 
-/** A step's effect did not happen and will not: it is safe to try something else. */
+/** A step's effect did not happen and will not, so it is safe to try something else. */
 export class StepFailed extends StepkeyError {
   override name = 'StepFailed';
   readonly code: string;
@@ -37,9 +39,15 @@ export class StepFailed extends StepkeyError {
 }
 brand(StepFailed, 'StepFailed');
 
-/** Thrown by a saga body to give up. All that has landed is undone. */
+/**
+ * Throw it from a saga's body to give up. Unless the body catches it, the saga is rolled back.
+ *
+ * @example
+ * if (input.amount > 100_000) throw new Abort('The order is over the limit', { code: 'over_limit' });
+ */
 export class Abort extends StepkeyError {
   override name = 'Abort';
+  /** Becomes the `code` of the outcome. Default: `aborted`. */
   readonly code: string;
 
   constructor(reason: string, options: { code?: string } = {}) {

@@ -155,6 +155,7 @@ export const APPROVAL_PREFIX = 'approval:';
 /** A sleep is a wait under this name, which no message can have. */
 export const SLEEP_PREFIX = 'sleep:';
 
+/** A person's answer to an approval: who gave it, when and why. */
 export interface Decision {
   approved: boolean;
   by: string;

@@ -2,7 +2,7 @@
 import { commandLine } from './text';
 
 export interface Seen {
-  /** Names the state that the person saw. With it, the action is refused if that state has moved on. */
+  /** The `seen` of the attention that the person looked at. The action is refused if the state has changed since. */
   seen?: string | undefined;
 }
 
@@ -22,20 +22,23 @@ export interface RemedyOptions {
 
 export type ActionName = keyof RemedyOptions;
 
+/** An operator's action as plain data, which `sagas.perform` carries out. */
 export type Action<Name extends ActionName = ActionName> = {
   [One in Name]: {
     action: One;
     /** A step's key for `resolve`, `retry` and `skip`, and a workflow id for the others. */
     target: string;
     options: RemedyOptions[One];
-    /** The option that only the person can give. */
+    /** An option that the person must add: a step's `output`, or the task queue to move `to`. */
     needs?: 'output' | 'to' | undefined;
   };
 }[Name];
 
+/** A possible fix for an attention. */
 export type Remedy = Action & {
-  /** The case in which it is the right one, and what follows. */
+  /** When to use it, and what it leads to. */
   when: string;
+  /** The same action as a `stepkey` command. */
   command: string;
 };
 

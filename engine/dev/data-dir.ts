@@ -36,7 +36,14 @@ export function publishEnv(dataDir: string, env: Record<string, string>): Dispos
   return disposable(path);
 }
 
-/** Takes the settings of the stack that runs on `dataDir`, unless the environment points at other servers. */
+/**
+ * Copies the settings of the local stack that runs on `dataDir` into `process.env`. It does nothing if none runs there,
+ * or if the environment names other servers.
+ *
+ * @example
+ * useDevStack();
+ * const sagas = await connect();
+ */
 export function useDevStack(dataDir = '.stepkey'): void {
   const path = resolve(dataDir, 'env');
   if (!existsSync(path)) return;

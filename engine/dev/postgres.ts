@@ -6,6 +6,7 @@ import { findPostgres } from './binaries/postgres';
 import { choosePort, logToStderr, LOOPBACK, startServer, type Server, type ServerOptions } from './server';
 import { run, supervise } from './supervise';
 
+/** What `startPostgres` returns. */
 export interface PostgresServer extends Server {
   url: string;
 }
@@ -16,6 +17,13 @@ const USUAL_PORT = 5433;
 const NOBODY = 65534;
 const SETTINGS = [`--listen_addresses=${LOOPBACK}`, '--unix_socket_directories=', '--max_connections=300'];
 
+/**
+ * Starts a PostgreSQL server on loopback.
+ *
+ * @example
+ * const postgres = await startPostgres();
+ * const ledger = await openLedger({ databaseUrl: postgres.url });
+ */
 export async function startPostgres(options: ServerOptions = {}): Promise<PostgresServer> {
   const bin = await findPostgres(options.log ?? logToStderr);
   const asUser = await withoutRoot();

@@ -10,19 +10,44 @@ import type { Child, Log } from './supervise';
 export const LOOPBACK = '127.0.0.1';
 
 export interface ServerOptions {
-  /** Keeps the data here and prefers the usual ports. Without it, ports are random and the data goes on `stop`. */
+  /**
+   * Keeps the data in this folder, and prefers the usual ports. Without it, the ports are random and `stop` deletes the
+   * data.
+   */
   dataDir?: string;
   /** Gets progress lines. Default: standard error. */
   log?: Log;
 }
 
+/** A local PostgreSQL or Temporal. */
 export interface Server {
-  /** Ends the server as a crash would, and keeps its data. */
+  /**
+   * Ends the server as a crash would, and keeps its data.
+   *
+   * @example
+   * await postgres.halt();
+   */
   halt(): Promise<void>;
-  /** Starts a halted server again, on the same port and data. */
+  /**
+   * Starts a halted server again, on the same port and data.
+   *
+   * @example
+   * await postgres.resume();
+   */
   resume(): Promise<void>;
-  /** `halt`, then `resume`. */
+  /**
+   * Calls `halt`, then `resume`.
+   *
+   * @example
+   * await postgres.restart();
+   */
   restart(): Promise<void>;
+  /**
+   * Ends the server for good. Its data is deleted unless it has a `dataDir`.
+   *
+   * @example
+   * await postgres.stop();
+   */
   stop(): Promise<void>;
 }
 

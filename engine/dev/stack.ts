@@ -10,6 +10,7 @@ export interface StackOptions extends TemporalOptions {
   temporalAddress?: string | null;
 }
 
+/** What `startStack` returns. */
 export interface Stack {
   databaseUrl: string;
   temporalAddress: string;
@@ -20,12 +21,29 @@ export interface Stack {
   postgres?: PostgresServer;
   /** Absent when a running server was given. */
   temporal?: TemporalServer;
-  /** Adds settings of the application's own to `<dataDir>/env`. */
+  /**
+   * Adds your own settings to `<dataDir>/env`, where `useDevStack` finds them. A later call replaces them.
+   *
+   * @example
+   * await stack.publish({ PAYMENTS_URL: 'http://127.0.0.1:4010' });
+   */
   publish(more: Record<string, string>): Promise<void>;
+  /**
+   * Stops the servers that `startStack` started.
+   *
+   * @example
+   * await stack.stop();
+   */
   stop(): Promise<void>;
 }
 
-/** Starts whichever of PostgreSQL and Temporal is not given. */
+/**
+ * Starts a local PostgreSQL and Temporal, except for any that is given as running already.
+ *
+ * @example
+ * const stack = await startStack({ dataDir: '.stepkey', ui: true });
+ * const sagas = await connect({ databaseUrl: stack.databaseUrl, address: stack.temporalAddress });
+ */
 export async function startStack(options: StackOptions = {}): Promise<Stack> {
   const { dataDir, databaseUrl = process.env.DATABASE_URL, temporalAddress = process.env.TEMPORAL_ADDRESS } = options;
   const claimed = dataDir ? claim(dataDir) : undefined;

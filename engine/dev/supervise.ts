@@ -7,7 +7,7 @@ import { whenOrphaned } from './guard';
 export type Log = (line: string) => void;
 
 export interface SuperviseOptions {
-  /** What errors call the program. */
+  /** The program's name in error messages. Default: the command's. */
   name?: string;
   cwd?: string;
   /** Added to this process's environment. */
@@ -24,18 +24,38 @@ export interface SuperviseOptions {
   grace?: number;
 }
 
+/** A program that `supervise` started. */
 export interface Child {
   pid: number;
-  /** Resolves when the program has ended, with an error that quotes its last output unless its exit code was 0. */
+  /**
+   * Resolves when the program has ended. Unless its exit code was 0, the value is an error that quotes its last output.
+   */
   exited: Promise<StepkeyError | undefined>;
+  /**
+   * Sends `stopSignal`, and waits for the program to end. After `grace` it is killed.
+   *
+   * @example
+   * await child.stop();
+   */
   stop(): Promise<void>;
+  /**
+   * Sends `killSignal`, and waits for the program to end.
+   *
+   * @example
+   * await child.kill();
+   */
   kill(): Promise<void>;
 }
 
 const READY_WITHIN_MS = 180_000;
 const LINES_QUOTED = 15;
 
-/** Starts a program that cannot outlive this process, and waits until it is ready. */
+/**
+ * Starts a program that cannot outlive this process, and waits until it is ready.
+ *
+ * @example
+ * const child = await supervise('node', ['worker.js'], { env: stack.env, ready: /RUNNING/, log: console.log });
+ */
 export async function supervise(command: string, args: string[], options: SuperviseOptions = {}): Promise<Child> {
   const { name = basename(command), stopSignal = 'SIGTERM', killSignal = 'SIGKILL', grace = 10_000, ready } = options;
   const child = spawn(command, args, {

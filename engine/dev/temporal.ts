@@ -10,13 +10,21 @@ export interface TemporalOptions extends ServerOptions {
   dynamicConfig?: Record<string, boolean | number>;
 }
 
+/** What `startTemporal` returns. */
 export interface TemporalServer extends Server {
   address: string;
   uiUrl?: string;
-  /** It runs under qemu, many times slower than a native build. */
+  /** Whether it runs under qemu, many times slower than a native build. */
   emulated: boolean;
 }
 
+/**
+ * Starts Temporal's development server on loopback.
+ *
+ * @example
+ * const temporal = await startTemporal({ ui: true });
+ * console.log(temporal.address, temporal.uiUrl);
+ */
 export async function startTemporal(options: TemporalOptions = {}): Promise<TemporalServer> {
   const bin = await findTemporal(options.log ?? logToStderr);
 

@@ -1,1 +1,2 @@
+/** The saga that tools with `approval` need on a worker. */
 export { toolApproval } from '../agent/approval-saga';

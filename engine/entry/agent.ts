@@ -1,3 +1,4 @@
+/** Offers steps and sagas to a model as tools that take effect once. */
 export type { ToolContext } from '../agent/admission';
 export type { ToolAnnotations } from '../agent/annotations';
 export type { ToolAnswer } from '../agent/answer';

@@ -1,1 +1,2 @@
+/** Reads input for a command of your own. */
 export { readJson } from '../cli/input';

@@ -1,4 +1,5 @@
-export type { Attention } from '../core/attention';
+/** Starts, inspects and repairs sagas. */
+export type { Attention, Reason } from '../core/attention';
 export {
   InputMismatch,
   InvalidInput,
@@ -9,11 +10,11 @@ export {
   Unavailable,
 } from '../core/errors';
 export type { Priority } from '../core/dispatch';
-export type { Outcome } from '../core/outcome';
+export type { Failure, Outcome, SagaStatus } from '../core/outcome';
 export type { PassReport } from '../reconciler/reconciler';
 export type { Acted, Author } from '../client/act';
 export { connect, type ConnectOptions, type Sagas } from '../client/connect';
-export type { Description } from '../client/describe';
+export type { AttemptDescription, Description, StepDescription, WaitDescription } from '../client/describe';
 export type { Check } from '../client/doctor';
 export type { Erased, EraseOptions } from '../client/erase';
 export type { SagaHandle } from '../client/handle';
@@ -24,7 +25,7 @@ export type { DescribeOptions } from '../client/values';
 export type { RunOptions } from '../client/run';
 export type { Action, Remedy } from '../core/remedy';
 export type { Filter } from '../client/filter';
-export type { Performed, Tally } from '../client/perform';
+export type { PerformAllOptions, Performed, PerformOptions, Tally } from '../client/perform';
 export type { Choice, Plan, Planned } from '../client/plan';
 export type { AuditOptions, AuditReport } from '../audit/audit';
 export type { ExportedEffect, ExportOptions } from '../audit/export';
@@ -32,3 +33,9 @@ export type { Finding } from '../audit/judge';
 export type { Paused, PauseOptions, ReceiverState } from '../client/receivers';
 export type { Activity, Overview } from '../client/overview';
 export type { Summary } from '../client/summary';
+export type { Restore } from '../client/losses';
+export type { Resolution } from '../client/resolve';
+export type { Resumption } from '../client/resume';
+export type { StartOptions } from '../client/start';
+export type { Stopped } from '../client/stop';
+export type { HeldLock } from '../ledger/locks';

@@ -1,3 +1,4 @@
+/** Runs PostgreSQL, Temporal and your own processes locally, for development and tests. */
 export { useDevStack } from '../dev/data-dir';
 export { startPostgres, type PostgresServer } from '../dev/postgres';
 export type { Server, ServerOptions } from '../dev/server';

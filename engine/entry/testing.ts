@@ -1,5 +1,7 @@
+/** Tests sagas under faults or in simulated time, and steps against a sandbox. */
 export type { Counts } from '../testing/counts';
 export type { CallerFault, Fault } from '../testing/faults';
+export type { Faults } from '../testing/inject';
 export { probe, ProbeFailed, type ProbeOptions, type ProbeReport } from '../testing/probe';
 export { type Cell, SweepFailed, type SweepReport } from '../testing/report';
 export type { TestbedOptions } from '../testing/rig';

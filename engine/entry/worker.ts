@@ -1,3 +1,4 @@
+/** Runs sagas and steps on a Temporal worker, and checks a deploy beforehand. */
 export type { Attention } from '../core/attention';
 export { createWorker, type SagaWorker, type SagaWorkerOptions } from '../worker/worker';
 export { checkDeploy, type CheckOptions, type CheckReport } from '../check/check';

@@ -1,4 +1,5 @@
-export { defineEvent, type Saga, type SagaEvent } from '../core/definitions';
+/** Declares sagas. It is safe to import in Temporal's workflow sandbox. */
+export { defineEvent, type Saga, type SagaDefinition, type SagaEvent } from '../core/definitions';
 export { Abort, type Outcome, StepFailed } from '../core/outcome';
 export type { Decision } from '../core/protocol';
 export { proxySteps } from '../saga/proxy';

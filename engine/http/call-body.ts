@@ -2,6 +2,7 @@ import { unsendable } from './call-errors';
 
 /** Give one of these at most. */
 export interface BodyOptions {
+  /** Sent as JSON. Give at most one of `json`, `form` and `body`. */
   json?: unknown;
   /** Sent URL-encoded, or as multipart if it is a `FormData`. */
   form?: Record<string, string | number | boolean | undefined> | URLSearchParams | FormData | undefined;

@@ -5,12 +5,12 @@ import { unsendable } from './call-errors';
 export type KeyPlace = { header?: string; quoted?: boolean } | { field: string };
 
 export interface RequestOptions extends BodyOptions {
-  /** `POST` when there is a body, else `GET`. */
+  /** Default: `POST` when there is a body, else `GET`. */
   method?: string;
   headers?: Record<string, string> | Headers;
   /** The step's key. Leave it out for a receiver that takes none. */
   key?: string;
-  /** A bare `Idempotency-Key` header by default. */
+  /** Where the key is sent. Default: a bare `Idempotency-Key` header. */
   keyIn?: KeyPlace;
 }
 

@@ -6,6 +6,7 @@ import { isSafe } from './methods';
 import { parseExactly } from './numbers';
 import { parseRetryAfter } from './retry-after';
 
+/** What `call` returns. */
 export interface CallResponse {
   status: number;
   headers: Headers;
@@ -14,11 +15,13 @@ export interface CallResponse {
 }
 
 export interface CallOptions extends RequestOptions {
-  /** The step's own. It also tells which calls belong to one send of the step. */
+  /** The step's own `signal`. It also tells `call` which requests belong to one send of the step. */
   signal: AbortSignal;
-  /** Sees every whole answer first. Returns `'ok'`, `'refused'`, an error to throw, or nothing for the default. */
+  /**
+   * Overrides how a response is judged. It returns `'ok'`, `'refused'`, an error to throw, or nothing for the default.
+   */
   classify?: (response: CallResponse) => Error | 'ok' | 'refused' | undefined;
-  /** This request leaves nothing behind, though its method could: a search by POST, or a login. */
+  /** Set it for a request that has no effect though its method could, such as a search by POST, or a login. */
   changesNothing?: boolean;
 }
 
@@ -32,8 +35,14 @@ const JSON_TYPE = /^[^;]*[/+]json\s*(;|$)/i;
 const changesBy = new WeakMap<AbortSignal, number>();
 
 /**
- * Sends one request for a step, leaving retries to the engine. Throws `TryLater` or `RequestRejected` only when this
- * send of the step certainly did nothing, `Pending` for a 202, and `Unclear` for every other failure.
+ * Sends one HTTP request from a step, and leaves retries to the engine. Throws `TryLater` or `RequestRejected` only
+ * when this send of the step certainly did nothing, `Pending` for a 202, and `Unclear` for every other failure.
+ *
+ * @example
+ * export async function charge(json: { amount: number }, { key, signal }: StepContext) {
+ *   const { body } = await call('https://payments.example/charges', { json, key, signal });
+ *   return z.object({ paymentId: z.string() }).parse(body);
+ * }
  */
 export async function call(url: string | URL, options: CallOptions): Promise<CallResponse> {
   const signal = options?.signal;

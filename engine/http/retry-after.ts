@@ -5,7 +5,13 @@ const SECONDS = /^\d+$/;
 // RFC 9110's three date forms. `Date.parse` alone would also read '1.5' and '-1' as dates.
 const HTTP_DATE = /^[A-Z][a-z]{2,8}(, \d\d[ -]\w{3}[ -](\d\d){1,2} [\d:]{8} GMT| \w{3} [ \d]\d [\d:]{8} \d{4})$/;
 
-/** The wait that a `Retry-After` header asks for, in milliseconds and at most a day. Garbage gives `undefined`. */
+/**
+ * Returns the wait that a `Retry-After` header asks for, in milliseconds and at most a day, or `undefined` if the
+ * header is missing or malformed.
+ *
+ * @example
+ * throw new TryLater('Rate limited', { retryAfter: parseRetryAfter(response.headers.get('retry-after')) });
+ */
 export function parseRetryAfter(header: string | null | undefined, now = Date.now()): number | undefined {
   const wait = waitOf(header?.trim() ?? '', now);
   return Number.isNaN(wait) ? undefined : clamp(wait, 0, LONGEST_WAIT_MS);

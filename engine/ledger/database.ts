@@ -23,7 +23,7 @@ setSha256((text) => hash('sha256', text));
 export interface DatabaseOptions {
   /** Default: `DATABASE_URL`, else libpq's `PG*` variables. */
   databaseUrl?: string | undefined;
-  /** Used instead of a URL. It stays yours to end. */
+  /** A `pg` pool to use instead of a URL. stepkey does not end it. */
   pool?: Pool | undefined;
   /** The ledger's PostgreSQL schema. Default: `STEPKEY_SCHEMA`, else `stepkey`. */
   schema?: string | undefined;

@@ -5,6 +5,7 @@ import { onSaga } from './sagas';
 export const awaitLocks = (sql: Sql, sagaId: string) =>
   onSaga<{ fenced?: true; ahead: number; heldMs: number | null }>(sql, 'await_locks', sagaId);
 
+/** A lock that a saga or a `once` step holds. */
 export interface HeldLock {
   scope: string;
   name: string;

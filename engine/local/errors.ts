@@ -3,14 +3,14 @@ import { brand } from '../core/brand';
 import { StepkeyError } from '../core/errors';
 import { commandLine } from '../core/text';
 
-/** The step has not finished, and the caller would wait no longer. Calling again with the same key is safe. */
+/** The step had not finished when `wait` ran out. Calling again with the same key is safe. */
 export class InProgress extends StepkeyError {
   override name = 'InProgress';
 
   constructor(
     readonly key: string,
     readonly retryAfterMs: number,
-    /** This call made a send of its own, which did not finish the step. */
+    /** Whether this call made a send of its own, which did not finish the step. */
     readonly sent: boolean,
   ) {
     super(`The operation with step key ${key} has not finished. Call again with the same key.`);
@@ -18,7 +18,7 @@ export class InProgress extends StepkeyError {
 }
 brand(InProgress, 'InProgress');
 
-/** The step is in attention, and nothing more is sent until a person has resolved it. */
+/** The step needs a person, and nothing more is sent until they have resolved it. */
 export class InDoubt extends StepkeyError {
   override name = 'InDoubt';
 

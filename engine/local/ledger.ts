@@ -17,19 +17,20 @@ import { once } from './once';
 import { recall, type Recalled } from './recall';
 
 export interface OpenLedgerOptions extends LedgerOptions, ReconcilerOptions, ServiceOptions {
-  /** Steps whose doubts this process reconciles from the start. Any other joins them at its first `once`. */
+  /** The module that exports the steps to reconcile from the start. Any other is added at its first `once`. */
   steps?: object | undefined;
   /** Called when the reconciler meets an error. Default: a process warning. */
   onError?(error: unknown, id?: string): void;
 }
 
 export interface OnceOptions {
-  /** The business key: the step runs once for each, ever. */
+  /** The business key. The step runs once for each key in a scope. */
   key: string;
+  /** Keeps one tenant's keys apart from another's. */
   scope?: string | undefined;
   /**
-   * How long to wait on another caller, a backoff or a doubt before throwing `InProgress`. This call's own send is
-   * always seen through. Default: 1 minute.
+   * How long to wait for another caller, a retry or a doubt before throwing `InProgress`. A send that this call has
+   * begun is always awaited. Default: 1 minute.
    */
   wait?: Duration | undefined;
   /** Sagas and steps of this scope that name the same lock run one at a time. Waiting for one counts towards `wait`. */
@@ -38,24 +39,44 @@ export interface OnceOptions {
   signal?: AbortSignal | undefined;
 }
 
+/** What `openLedger` returns. */
 export interface Ledger {
   /**
-   * Runs a step outside any saga. `replayed` says that this call made no send of its own.
-   * Throws `StepFailed`, `InputMismatch`, `InProgress`, `InDoubt` or `ResultExpired`.
+   * Runs a step outside any saga, once for its key. `replayed` is true if this call sent nothing itself. Throws
+   * `StepFailed`, `InputMismatch`, `InProgress`, `InDoubt` or `ResultExpired`.
+   *
+   * @example
+   * const { output, replayed } = await ledger.once(steps.chargeCard, { amount: 900 }, { key: 'invoice-17' });
    */
   once<Input extends ZodType, Output extends ZodType>(
     step: StepSignature<Input, Output>,
     input: input<Input>,
     options: OnceOptions,
   ): Promise<{ output: output<Output>; replayed: boolean }>;
-  /** What this key was first used for and how that stands, or nothing if it is unused. It never sends. */
+  /**
+   * Reads what became of a key, and sends nothing. Returns `undefined` if the key is unused.
+   *
+   * @example
+   * const first = await ledger.recall(steps.chargeCard, { key: 'invoice-17' });
+   * if (first?.status === 'landed') console.log(first.output.paymentId);
+   */
   recall<Output extends ZodType>(
     step: StepSignature<ZodType, Output>,
     options: Pick<OnceOptions, 'key' | 'scope'>,
   ): Promise<Recalled<output<Output>> | undefined>;
-  /** Has this process reconcile a step's doubts, without calling it. */
+  /**
+   * Adds a step to those that this process reconciles, without calling it.
+   *
+   * @example
+   * ledger.adopt(steps.chargeCard);
+   */
   adopt(step: StepSignature): void;
-  /** Waits for calls in flight, then closes. */
+  /**
+   * Waits for calls in flight, then stops the reconciler and closes the connections that it opened.
+   *
+   * @example
+   * await ledger.close();
+   */
   close(): Promise<void>;
 }
 
@@ -78,6 +99,12 @@ function requireOneDefinition(known: CompiledStep | undefined, step: CompiledSte
   );
 }
 
+/**
+ * Opens the ledger for steps that run outside a saga, and starts a reconciler for them. It needs no Temporal.
+ *
+ * @example
+ * const ledger = await openLedger({ steps, onAttention: ({ message }) => pageOnCall(message) });
+ */
 export async function openLedger(options: OpenLedgerOptions = {}): Promise<Ledger> {
   const steps = compileAll(options.steps ?? {}, options.services);
   const providers = providersOf(options.services);

@@ -8,7 +8,10 @@ import type { CompiledStep } from '../runner/compile';
 import { readOutput } from '../runner/values';
 import { failureOf } from '../runner/verdict';
 
-/** What a key was first used for, and how that stands. `input` is absent once retention has dropped it. */
+/**
+ * The input that a key was first used with, and the state of its step. Once retention has dropped the values, `input`
+ * is absent, and a step that landed is `expired`.
+ */
 export type Recalled<Output = unknown> = { input: unknown } & (
   | { status: 'landed'; output: Output }
   | { status: 'failed'; failure: Failure }

@@ -18,9 +18,9 @@ import { flagUnpolled } from './unpolled';
 import { visit, type VisitContext } from './visit';
 
 export interface ReconcilerOptions {
-  /** The pause between passes, or false to leave them to `stepkey reconcile`. Default: 30 s. */
+  /** The pause between the reconciler's passes, or false to leave them to `stepkey reconcile`. Default: 30 s. */
   reconcileEvery?: Duration | false | undefined;
-  /** Called at least once for each attention. If it throws, it is called again. */
+  /** Called at least once whenever a saga needs a person. If it throws, it is called again. */
   onAttention?: ((attention: Attention) => unknown) | undefined;
   retention?:
     | {
@@ -32,12 +32,16 @@ export interface ReconcilerOptions {
     | undefined;
 }
 
+/** What one pass of the reconciler did. */
 export interface PassReport {
+  /** How many sagas were due, and were checked. */
   visited: number;
   errors: number;
+  /** How many sagas had their values dropped by retention. */
   expired: number;
+  /** How many sagas had their keys deleted by retention. */
   forgotten: number;
-  /** Sagas in attention, and how long the oldest has been. */
+  /** How many sagas need a person, and how long the oldest has waited. */
   attention: { count: number; oldestMs: number };
 }
 

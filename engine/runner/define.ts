@@ -7,6 +7,10 @@ import type { List, ListContext, ListedEffect, ListedUndo } from './listing';
 import type { Receiver } from './receivers/define';
 import type { Needs, WithServices } from './services';
 
+/**
+ * The second argument of a step's `run` and `lookup`. It also has `services` if the step declares any, and `tx` in a
+ * `transaction` step.
+ */
 export interface StepContext {
   /** The same on every send of this operation. Pass it to the receiver. */
   key: string;
@@ -16,15 +20,17 @@ export interface StepContext {
   scope: string;
 }
 
+/** The second argument of an undo's `run` and `lookup`. Its `key` is the undo's own. */
 export interface UndoContext extends StepContext {
   /** The key of the effect being undone. */
   forwardKey: string;
 }
 
-interface LookupContext {
-  /** `run` or an earlier lookup threw `Pending`. Only then is a `Rejected` from the lookup the final answer. */
+/** What a `lookup` gets beside its step's or undo's context. */
+export interface LookupContext {
+  /** Whether `run` or an earlier lookup threw `Pending`. Only then does a `Rejected` from the lookup fail the step. */
   accepted: boolean;
-  /** By the database's clock. No effect with this key is older. */
+  /** When the step was first sent, by the database's clock. No effect with this key is older. */
   firstSentAt: Date;
 }
 
@@ -32,22 +38,22 @@ interface Limits {
   /** How long one send or lookup may take. Default: 30 s. */
   timeout?: Duration;
   retry?: {
-    /** Counts sends. Default: 8, and no end for an undo. */
+    /** The most sends. Default: 8, and no limit for an undo. */
     maximumAttempts?: number;
-    /** Default: 1 s, doubling up to `maximumInterval`. */
+    /** The first pause, which then doubles. Default: 1 s. */
     initialInterval?: Duration;
-    /** Default: 1 minute. */
+    /** The longest pause. Default: 1 minute. */
     maximumInterval?: Duration;
   };
 }
 
 interface Patience {
-  /** How long a person goes untold while it is unfinished. Default: 24 hours, and 10 minutes for an undo. */
+  /** How long it may stay unfinished before a person is told. Default: 24 hours, and 10 minutes for an undo. */
   attentionAfter?: Duration;
 }
 
 interface Received {
-  /** The service whose limits and outages it shares. See `defineReceiver`. An undo has its step's, unless it names one. */
+  /** Shares this receiver's limits and outages. An undo uses its step's receiver unless it names one. */
   receiver?: Receiver;
 }
 
@@ -55,19 +61,27 @@ type Run<Argument, Context, Result> = (argument: Argument, context: Context) => 
 
 type Lookup<Argument, Context, Result> =
   | {
-      /** One output for each effect that has this key, undone ones too. */
+      /** Asks the receiver for the effects that have this key. It returns one output for each, undone ones included. */
       lookup: Run<Argument, Context & LookupContext, Result[]>;
-      /** How long a request that was sent can take to show in `lookup`. */
+      /** How long a request can take to act and to show in `lookup`. Required with `lookup`. Default: `timeout`. */
       settle: Duration;
-      /** How long an unanswered send is watched for. Default: 24 hours. */
+      /** How long the reconciler keeps looking for the effect of an unanswered send. Default: 24 hours. */
       watch?: Duration;
     }
   | { lookup?: never; settle?: Duration; watch?: never };
 
 type Outside<Argument, Context, Result> = Lookup<Argument, Context, Result> &
   Received & {
+    /** Makes the request, and returns the output. */
     run: Run<Argument, Context, Result>;
-  } & ({ kind: 'keyed'; keyWindow: Duration } | { kind: 'repeatable' | 'unkeyed'; keyWindow?: never });
+  } & (
+    | {
+        kind: 'keyed';
+        /** How long the receiver remembers a key. Required for a `keyed` step. */
+        keyWindow: Duration;
+      }
+    | { kind: 'repeatable' | 'unkeyed'; keyWindow?: never }
+  );
 
 type Effect<Argument, Context, Result> = Limits &
   Patience &
@@ -88,48 +102,85 @@ type Listable<Output> = Output extends object ? Partial<Output> : Output;
 type Behaviour<Input extends ZodType, Output extends ZodType, Lent> =
   | (Limits &
       Received & {
+        /**
+         * How the receiver treats a repeat. A `read` changes nothing. A `transaction` writes to the ledger's database
+         * through `tx`. A `repeatable` request ends the same however often it is sent. A `keyed` receiver ignores a
+         * repeat of the key, and an `unkeyed` one acts on every request.
+         */
         kind: 'read';
         run: Run<z.output<Input>, StepContext & Lent, z.input<Output>>;
         undo?: never;
         replaces?: never;
       })
   | (Effect<z.output<Input>, StepContext & Lent, z.input<Output>> & {
+      /**
+       * Required for all but a `read`. Give the request that takes the effect back, declared as a step is, whose
+       * functions get `{ input, output }`. Or give `'none'` if the effect is harmless to leave, or `'irreversible'`.
+       */
       undo: Undo<Input, Output, Lent>;
       /**
-       * An earlier step, called with the same id, whose effect this one takes the place of. Once this one has landed, a
-       * rollback undoes it alone: a capture is refunded, and its authorization is not voided as well.
+       * The name of an earlier step, called with the same id, whose effect this one takes the place of. Once this one
+       * has landed, a rollback undoes only this one: a capture is refunded, and its authorization is not voided too.
        */
       replaces?: string;
-      /** For the audit: every effect that the receiver made in a period, undone ones too, in any order. */
+      /** For the audit: yields every effect that the receiver made in a period, undone ones included, in any order. */
       list?: List<ListedEffect<Listable<z.input<Output>>>, ListContext & Lent>;
-      /** Each scope has its own account at the receiver, so the lists are called once for each. */
+      /** Set it if each scope has its own account at the receiver. `list` is then called once for each. */
       listPerScope?: boolean;
     });
 
 interface Surroundings<Declared> {
-  /** What its code gets as `context.services`. See `defineService`. */
+  /** The services that its functions get as `context.services`. See `defineService`. */
   services?: Declared;
   /** Its sends, lookups and undos run only on the workers of this task queue. Default: the saga's. */
   taskQueue?: string;
-  /** With `'fail'`, it fails with the code `receiver_down` while its receiver is down or paused. Default: `'wait'`. */
+  /**
+   * With `'fail'`, the step fails with the code `receiver_down` while its receiver is down or paused. Default:
+   * `'wait'`.
+   */
   whenDown?: 'wait' | 'fail';
 }
 
 type Lent<Declared> = Declared extends Needs ? WithServices<Declared> : unknown;
 
+/** What `defineStep` returns. */
 export type Step<
   Input extends ZodType = ZodType,
   Output extends ZodType = ZodType,
   Declared extends Needs | undefined = undefined,
 > = StepSignature<Input, Output> & Surroundings<Declared> & Behaviour<Input, Output, Lent<Declared>>;
 
-/** Declares a step. A wrong definition throws here, when its module is loaded. */
+/**
+ * Declares a step: one request to one receiver, and its undo. Throws `InvalidInput` if the definition is wrong.
+ *
+ * @example
+ * export const chargeCard = defineStep({
+ *   name: 'chargeCard',
+ *   input: z.object({ amount: z.int() }),
+ *   output: z.object({ paymentId: z.string() }),
+ *   kind: 'keyed',
+ *   keyWindow: '24h',
+ *   run: ({ amount }, { key, signal }) => payments.charge(amount, { key, signal }),
+ *   undo: {
+ *     kind: 'keyed',
+ *     keyWindow: '24h',
+ *     run: ({ output }, { key, signal }) => payments.refund(output.paymentId, { key, signal }),
+ *   },
+ * });
+ */
 export function defineStep<
   Input extends ZodType,
   Output extends ZodType = ZodVoid,
   Declared extends Needs | undefined = undefined,
 >(
-  definition: { name: string; input: Input; output?: Output } & Surroundings<Declared> &
+  definition: {
+    /** Export the step under this name. It is part of the step's keys. */
+    name: string;
+    /** A zod schema. */
+    input: Input;
+    /** A zod schema. Without one, the result of `run` is dropped. */
+    output?: Output;
+  } & Surroundings<Declared> &
     Behaviour<NoInfer<Input>, NoInfer<Output>, NoInfer<Lent<Declared>>>,
 ): Step<Input, Output, Declared> {
   const step = { ...definition, output: definition.output ?? NO_OUTPUT } as Step<Input, Output, Declared>;

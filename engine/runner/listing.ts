@@ -1,11 +1,12 @@
 // What a step's `list` is given and gives back.
 
-/** From `from`, up to but not including `to`. */
+/** The first argument of a `list`: the time from `from`, up to but not including `to`. */
 export interface Period {
   from: Date;
   to: Date;
 }
 
+/** The second argument of a `list`. */
 export interface ListContext {
   /** Aborts when the next item has not come within `timeout`, and when the audit ends. */
   signal: AbortSignal;
@@ -14,9 +15,11 @@ export interface ListContext {
 }
 
 interface Listed<Output> {
-  /** The key that the receiver was given. Nothing, for what was made without one. */
+  /** The key that the receiver was given, if the item was made with one. */
   key?: string | null | undefined;
-  /** The receiver's own id, which tells two effects from one that is listed twice. Default: its `output` and `at`. */
+  /**
+   * The receiver's own id, which tells two effects apart from one that is listed twice. Default: its `output` and `at`.
+   */
   id?: string | number | undefined;
   /** As `run` returns it. It is compared with the ledger's, so leave out the fields that change later. */
   output?: Output | undefined;
@@ -24,11 +27,13 @@ interface Listed<Output> {
   at?: Date | undefined;
 }
 
+/** An item that a step's `list` yields. */
 export interface ListedEffect<Output = unknown> extends Listed<Output> {
   /** Whether the receiver shows it as undone, for an undo that has no `list` of its own. */
   undone?: boolean | undefined;
 }
 
+/** An item that an undo's `list` yields. */
 export interface ListedUndo extends Listed<unknown> {
   /** The key of the effect that it undoes. With it, an undo that a person made by hand is recognized. */
   forwardKey?: string | null | undefined;

@@ -5,7 +5,7 @@ import { checkName } from '../core/identity';
 import { messageOf } from '../core/text';
 import { invokeBriefly } from './user-code';
 
-/** What a provider is told of the call that needs its service. */
+/** What a provider is told about the call that needs its service. */
 export interface ServiceContext {
   /** The scope that the saga was started in, or ''. */
   scope: string;
@@ -13,15 +13,23 @@ export interface ServiceContext {
   signal: AbortSignal;
 }
 
-/** One process's way of getting a service. */
+/** What `service.provide` returns, for the `services` option. */
 export interface Provider<Value = unknown> {
   readonly name: string;
   readonly get: (context: ServiceContext) => Value | Promise<Value>;
 }
 
+/** What `defineService` returns. */
 export interface Service<Value = unknown> {
   readonly name: string;
-  /** `get` is called before each use of a step that has the service, so it should cache whatever is costly. */
+  /**
+   * Says how this process gets the service. `get` is called before each use of a step that declares the service, so it
+   * should cache whatever is costly.
+   *
+   * @example
+   * const services = [mailer.provide(({ scope }) => mailerOf(scope))];
+   * await createWorker({ ...config, services });
+   */
   provide(get: Provider<Value>['get']): Provider<Value>;
 }
 
@@ -39,12 +47,18 @@ export interface ServiceOptions {
 }
 
 /**
- * Names something that steps need and that each process supplies.
+ * Names something that steps need and that each process supplies, such as a pool or a tenant's API client.
  *
  * @example
  * export const mailer = defineService<Mailer>('mailer');
- * defineStep({ services: { mailer }, run: (mail, { services }) => services.mailer.send(mail), … });
- * await createWorker({ steps, services: [mailer.provide(({ scope }) => mailerOf(scope))], … });
+ * export const welcome = defineStep({
+ *   name: 'welcome',
+ *   input: z.object({ to: z.email() }),
+ *   services: { mailer },
+ *   kind: 'unkeyed',
+ *   run: ({ to }, { services }) => services.mailer.send(to),
+ *   undo: 'none',
+ * });
  */
 export function defineService<Value>(name: string): Service<Value> {
   checkName(name, 'A service');

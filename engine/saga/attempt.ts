@@ -19,12 +19,13 @@ type Reply = Exclude<Bookkeeping['stepkey.attempt']['reply'], { is: 'fenced' | '
 type Ending = Extract<Reply, { is: 'succeeded' | 'aborted' }>;
 
 /**
- * Runs `body`, and if it fails or times out, undoes its calls before throwing: `StepFailed` if a step failed it, and
- * otherwise `Abort`, with the code `timed_out` at the timeout. Its name is part of its calls' ids.
+ * Runs part of a saga. If `body` fails or times out, its calls are undone, and then this throws `StepFailed` if a step
+ * failed, and otherwise `Abort`, whose code is `timed_out` after a timeout. `name` must be unique in the saga.
  *
  * @example
- * const hotel = await attempt('first-choice', () => bookHotel(a), { timeout: '30s' })
- *   .catch(() => attempt('second-choice', () => bookHotel(b)));
+ * const room = await attempt('ritz', () => bookHotel({ hotel: 'Ritz' }), { timeout: '30s' }).catch(() =>
+ *   attempt('savoy', () => bookHotel({ hotel: 'Savoy' })),
+ * );
  */
 export function attempt<T>(name: string, body: () => Promise<T>, options: { timeout?: Duration } = {}): Promise<T> {
   const run = currentRun('attempt');

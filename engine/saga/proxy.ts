@@ -13,11 +13,11 @@ import { isCutOff, type Operation } from './links';
 import { currentRun, never, type Run } from './run';
 
 export interface CallOptions {
-  /** Tells apart calls of one step in one saga. Take it from the data, never from the order of the calls. */
+  /** Tells apart several calls of one step in one saga. Take it from the data, never from the order of the calls. */
   id?: string | number;
 }
 
-/** What `proxySteps` gives for a step, as against any other function. */
+/** A function that `proxySteps` returned. */
 export interface StepFunction {
   readonly stepName: string;
 }
@@ -32,10 +32,21 @@ type Proxied<Steps> = {
 };
 
 /**
- * The steps, as functions for a saga body. A call resolves if the effect landed, throws `StepFailed` if it did not,
- * and otherwise waits. With `inline`, a call made alone first tries as a local activity.
+ * Returns the steps as functions for a saga's body. A call resolves if its effect landed, throws `StepFailed` if it did
+ * not, and otherwise waits. To call a step more than once, give each call an `id` that comes from the data.
+ *
+ * @example
+ * const { chargeCard, dispatch } = proxySteps<typeof steps>();
+ * // In the body:
+ * await chargeCard({ amount: 900 });
+ * await Promise.all(input.parcels.map((parcel) => dispatch({ parcel }, { id: parcel })));
  */
-export function proxySteps<Steps>({ inline = false }: { inline?: boolean } = {}): Proxied<Steps> {
+export function proxySteps<Steps>({
+  inline = false,
+}: {
+  /** A call that has no other beside it is first tried as a local activity, which is faster. Default: false. */
+  inline?: boolean;
+} = {}): Proxied<Steps> {
   const stepFunction =
     (name: string) =>
     (input: unknown, { id }: CallOptions = {}) => {

@@ -9,11 +9,12 @@ import { undoRow } from './rows';
 import { currentRun, never, type Run } from './run';
 
 /**
- * Runs the declared undo of one call now. No later rollback undoes it again. If the call is still out, this waits for
- * its answer, and a call that failed has nothing to undo.
+ * Runs the declared undo of one call now, and lets the saga go on. No later rollback undoes it again. A call that is in
+ * flight is awaited first, and one that failed has nothing to undo.
  *
  * @example
- * if (hotel.hasShuttle) await undo(holdCar);
+ * await dispatch({ parcel: 'p-1' }, { id: 'p-1' });
+ * await undo(dispatch, { id: 'p-1' });
  */
 export function undo(step: StepFunction, { id = '' }: CallOptions = {}): Promise<void> {
   const run = currentRun('undo');

@@ -12,7 +12,13 @@ import { printable, stepLabel } from '../core/text';
 import { currentRun, type Run } from './run';
 import { Wait } from './wait';
 
-/** Waits for an event sent through the client. At `timeout` it throws `Abort` with the code `timed_out`. */
+/**
+ * Waits for an event that a client sends, and returns its payload. At `timeout` it throws `Abort` with the code
+ * `timed_out`. To wait for the same event more than once, give each wait an `id`.
+ *
+ * @example
+ * const { amount } = await waitFor(paid, { timeout: '30d' });
+ */
 export function waitFor<Payload extends ZodType>(
   event: SagaEvent<Payload>,
   options: { timeout?: Duration; id?: string | number } = {},
@@ -28,8 +34,11 @@ export function waitFor<Payload extends ZodType>(
 }
 
 /**
- * Waits for a person's yes to exactly these details. A no throws `Abort` with the code `not_approved`, and the timeout
- * one with `timed_out`.
+ * Waits for a person to approve exactly these details. A rejection throws `Abort` with the code `not_approved`, and the
+ * timeout throws one with `timed_out`.
+ *
+ * @example
+ * const { by } = await approval('large-order', { details: { amount: input.amount }, timeout: '2d' });
  */
 export function approval(name: string, options: { details: unknown; timeout?: Duration }): Promise<Decision> {
   const run = currentRun('approval');
@@ -49,8 +58,8 @@ export function approval(name: string, options: { details: unknown; timeout?: Du
 }
 
 /**
- * Waits for `duration`, counted from the first time that the saga got here. Its end is in the ledger, so a reset or a
- * fresh run waits only for what is left.
+ * Waits for `duration`, counted from the first time that the saga got here, so a reset or a fresh run waits only for
+ * what is left. `name` must be unique in the saga.
  *
  * @example
  * await sleep('cooling-off', '2h');

@@ -7,8 +7,9 @@ import { Workflows } from './workflows';
 export interface TemporalOptions extends Pick<ClientOptions, 'dataConverter' | 'interceptors'> {
   /** Temporal's `host:port`. Default: `TEMPORAL_ADDRESS`, else the profile's, else this machine's. */
   address?: string | undefined;
+  /** Default: `TEMPORAL_NAMESPACE`, else the profile's, else `default`. */
   namespace?: string | undefined;
-  /** Used instead of an address. It stays yours to close. */
+  /** A connection to use instead of an address. stepkey does not close it. */
   connection?: ConnectionLike | undefined;
   /** A worker in this process. Its connection is used, and a new saga's first task goes straight to it. */
   worker?: { connection: ConnectionLike } | undefined;

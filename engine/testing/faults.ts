@@ -94,6 +94,7 @@ interface Definition {
   strike: Strike;
 }
 
+/** A fault that a test can inject into a step or an undo. */
 export type Fault = keyof typeof faults;
 
 export const FAULTS = Object.keys(faults) as [Fault, ...Fault[]];
@@ -101,6 +102,7 @@ export const FAULTS = Object.keys(faults) as [Fault, ...Fault[]];
 /** What can happen to the caller of a direct run. */
 export const CALLER_FAULTS = ['killed', 'frozen'] as const;
 
+/** A fault that a test can inject into the caller of a direct run. */
 export type CallerFault = (typeof CALLER_FAULTS)[number];
 
 export const ALL_FAULTS = [...FAULTS, ...CALLER_FAULTS] as const;

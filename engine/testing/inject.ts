@@ -10,7 +10,10 @@ import { play, type PlayOptions } from './play';
 import type { Rig } from './rig';
 import type { TrialCall, Leg } from './trial';
 
-/** By step: `chargeCard`, `chargeCard.undo`, or `dispatch[p-1]` for one call of several. The caller's, by point. */
+/**
+ * The fault for each step: `chargeCard`, `chargeCard.undo`, or `dispatch[p-1]` for one call of several. A caller's
+ * fault is given for a point in its run, such as `after commit 2`.
+ */
 export type Faults = Record<string, Fault | CallerFault>;
 
 export type Ran<Output> = Description & { output?: Output };

@@ -23,7 +23,7 @@ export interface ProbeOptions<Input extends ZodType = ZodType> extends ServiceOp
   otherInput: input<Input>;
   /** Counts the effects that stand in the sandbox. */
   effects(): Counts | Promise<Counts>;
-  /** What one send adds to the counts. Needed where that is more than one, which otherwise is a duplicate. */
+  /** What one send adds to the counts. Give it if that is more than one, which otherwise counts as a duplicate. */
   adds?: Counts;
   /** Allows a step whose effects the probe cannot undo. */
   leaveEffects?: boolean;
@@ -32,12 +32,14 @@ export interface ProbeOptions<Input extends ZodType = ZodType> extends ServiceOp
   print?(text: string): void;
 }
 
+/** The result of `probe`. */
 export interface ProbeReport {
   checks: { check: string; ok: boolean; saw: string }[];
-  /** As printed. */
+  /** The table that was printed. */
   text: string;
 }
 
+/** The receiver did not behave as the step declares. */
 export class ProbeFailed extends StepkeyError {
   override name = 'ProbeFailed';
 
@@ -47,7 +49,19 @@ export class ProbeFailed extends StepkeyError {
 }
 brand(ProbeFailed, 'ProbeFailed');
 
-/** Sends a step's requests to a real receiver, and undoes them. Prints a table, and throws unless it is as declared. */
+/**
+ * Checks a step's kind, lookup and undo against a real sandbox account, by sending requests and repeats and then
+ * undoing them. Prints a table, and throws `ProbeFailed` unless the receiver behaves as declared.
+ *
+ * @example
+ * await probe({
+ *   step: steps.chargeCard,
+ *   sandbox: 'payments-test',
+ *   input: { amount: 100 },
+ *   otherInput: { amount: 200 },
+ *   effects: () => payments.countCharges(),
+ * });
+ */
 export async function probe<Input extends ZodType>(options: ProbeOptions<Input>): Promise<ProbeReport> {
   const { step, input, otherInput, adds } = admit(options as ProbeOptions);
   const { kind, lookup } = step.forward;

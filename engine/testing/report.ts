@@ -13,6 +13,7 @@ const MEANINGS = {
   FAILED: 'see below',
 };
 
+/** The verdict on one fault at one step of a sweep. */
 export interface Cell {
   /** Such as `chargeCard`, `dispatch[p-1]` or `chargeCard.undo`. For a caller's fault, such as `after commit 2`. */
   step: string;
@@ -23,12 +24,14 @@ export interface Cell {
   problem?: string;
 }
 
+/** The result of `sweep`. */
 export interface SweepReport {
   cells: Cell[];
-  /** As printed. */
+  /** The tables that were printed. */
   text: string;
 }
 
+/** A sweep found a fault that the saga does not handle correctly. */
 export class SweepFailed extends StepkeyError {
   override name = 'SweepFailed';
 

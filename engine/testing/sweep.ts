@@ -19,13 +19,17 @@ import type { Row } from './rows';
 
 export interface SweepOptions<Input extends z.ZodType = z.ZodType> extends Omit<PlayOptions<z.input<Input>>, 'direct'> {
   saga: Saga<Input>;
-  /** A function puts each run's `id` in its business key. A plain input is run in a new scope each time. */
+  /**
+   * A function that puts the given `id` in the business key, or a plain input, which is run in a new scope each time.
+   */
   input: z.input<Input> | ((id: string) => z.input<Input>);
-  /** Counts the effects that stand, at the receivers. If it counts those of this input alone, runs can overlap. */
+  /** Counts the effects that stand at the receivers. If it counts only those of this input, runs can overlap. */
   effects(input: z.input<Input>, context: { pool: Pool; scope: string }): Counts | Promise<Counts>;
-  /** By step, what one call adds to the counts. Needed where that is more than one, which otherwise is a duplicate. */
+  /**
+   * By step, what one call adds to the counts. Give it if that is more than one, which otherwise counts as a duplicate.
+   */
   adds?: Adds;
-  /** A part of the table. */
+  /** Runs only the cells that match. */
   only?: { step?: string; fault?: Fault | CallerFault; direct?: boolean } | undefined;
   /** The most runs at once. Default: 12. */
   concurrency?: number;

@@ -7,23 +7,44 @@ import type { SweepReport } from './report';
 import { openRig, type TestbedOptions } from './rig';
 import { type SweepOptions, sweepOn } from './sweep';
 
+/** What `openTestbed` returns. */
 export interface Testbed {
-  /** Runs a saga with these faults, each once, until it ends or needs attention. Throws if one did not happen. */
+  /**
+   * Runs a saga until it ends or needs a person, and injects each of these faults once. Throws if one did not happen.
+   *
+   * @example
+   * const { status, output } = await testbed.run(order, input, { chargeCard: 'reply-lost' });
+   */
   run<Input extends ZodType, Output>(
     saga: Saga<Input, Output>,
     input: input<Input>,
     faults?: Faults,
     options?: PlayOptions<input<Input>>,
   ): Promise<Ran<Output>>;
-  /** As `sweep`, on this testbed. */
+  /**
+   * As `sweep`, on this testbed's servers and worker.
+   *
+   * @example
+   * await testbed.sweep({ saga: order, input, effects: () => payments.countCharges(), only: { step: 'chargeCard' } });
+   */
   sweep<Input extends ZodType>(options: SweepOptions<Input>): Promise<SweepReport>;
-  /** For the database that `transaction` steps write to. */
+  /** A pool on the database that `transaction` steps write to. */
   readonly pool: Pool;
-  /** Stops the worker and any server that was started, and drops the ledger. */
+  /**
+   * Stops the worker and any server that was started, and drops the ledger.
+   *
+   * @example
+   * await testbed.close();
+   */
   close(): Promise<void>;
 }
 
-/** Starts a worker for copies of the steps, in a schema and on a task queue of its own. */
+/**
+ * Starts a worker that can inject faults into the steps, with a temporary ledger and a task queue of its own.
+ *
+ * @example
+ * const testbed = await openTestbed({ steps, workflowsPath: require.resolve('./workflows') });
+ */
 export async function openTestbed(options: TestbedOptions): Promise<Testbed> {
   const rig = await openRig(options);
   return {
@@ -35,7 +56,19 @@ export async function openTestbed(options: TestbedOptions): Promise<Testbed> {
   };
 }
 
-/** Runs the saga once for each of its steps and undos under each fault. Prints a table, and throws if a cell fails. */
+/**
+ * Runs a saga once for each fault at each of its steps and undos, and checks the receivers' counts after each run.
+ * Prints a table, and throws `SweepFailed` if any run went wrong.
+ *
+ * @example
+ * await sweep({
+ *   steps,
+ *   workflowsPath: require.resolve('./workflows'),
+ *   saga: order,
+ *   input: (orderId) => ({ ...input, orderId }),
+ *   effects: () => payments.countCharges(),
+ * });
+ */
 export async function sweep<Input extends ZodType>(
   options: TestbedOptions & SweepOptions<Input>,
 ): Promise<SweepReport> {

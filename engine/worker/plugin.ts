@@ -22,18 +22,19 @@ import { sendWellFormedText } from './well-formed';
 export interface StepkeyPluginOptions extends LedgerOptions, ReconcilerOptions, ServiceOptions {
   /** The module that exports the steps. Functions in it are registered as plain activities. */
   steps: object;
-  /** For a worker that gives none of its own. So a config that is spread into these options keeps its codecs. */
+  /** Temporal's data converter, used if the worker's own options have none. */
   dataConverter?: WorkerOptions['dataConverter'];
 }
 
 const NAME = 'stepkey';
 
 /**
- * Adds sagas to a Temporal worker of your own. Its reconciler runs while the worker does. The same plugin serves
+ * Adds sagas to a Temporal worker of your own, and runs the reconciler while that worker runs. The plugin also serves
  * `bundleWorkflowCode` and `Worker.runReplayHistory`, which need no options and no ledger.
  *
  * @example
- * const worker = await Worker.create({ connection, taskQueue, workflowsPath, plugins: [stepkeyPlugin({ steps })] });
+ * const plugins = [stepkeyPlugin({ steps })];
+ * const worker = await Worker.create({ taskQueue: 'orders', workflowsPath: require.resolve('./workflows'), plugins });
  * await worker.run();
  */
 export const stepkeyPlugin = (options?: StepkeyPluginOptions): WorkerPlugin & BundlerPlugin => pluginOn(options);

@@ -15,20 +15,41 @@ export interface SagaWorkerOptions extends StepkeyPluginOptions, Omit<WorkerOpti
   address?: string;
 }
 
+/** What `createWorker` returns. */
 export interface SagaWorker {
-  /** Polls and reconciles until `shutdown`, SIGTERM or SIGINT. Then it lets sends in flight finish, and closes. */
+  /**
+   * Polls and reconciles until `shutdown`, SIGTERM or SIGINT. Then it lets sends in flight finish, and closes.
+   *
+   * @example
+   * await worker.run();
+   */
   run(): Promise<void>;
+  /**
+   * Asks a running worker to stop. `run` resolves once it has.
+   *
+   * @example
+   * const running = worker.run();
+   * worker.shutdown();
+   * await running;
+   */
   shutdown(): void;
-  /** Runs while `work` does. */
+  /**
+   * Runs the worker until `work` has finished, and returns its result.
+   *
+   * @example
+   * const outcome = await worker.runUntil(() => sagas.run(order, input));
+   */
   runUntil<T>(work: () => Promise<T>): Promise<T>;
   readonly connection: NativeConnection;
   /** The ledger's pool, which closes with the worker unless it was passed in. */
   readonly pool: Pool;
+  /** The underlying Temporal worker. */
   readonly temporal: Worker;
 }
 
 /**
- * Temporal's `Worker.create` with `stepkeyPlugin`, and a connection that is made from the environment.
+ * Creates a worker that runs sagas and steps. It is Temporal's `Worker.create` with `stepkeyPlugin`, and with a
+ * connection that is made from the environment.
  *
  * @example
  * const worker = await createWorker({ steps, workflowsPath: require.resolve('../workflows') });

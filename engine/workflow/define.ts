@@ -18,7 +18,21 @@ import './outside';
 import { explainUnhandled } from './unhandled';
 import { witness } from './witness';
 
-/** Declares a saga. Export it from the workflows module under its own name. */
+/**
+ * Declares a saga. Export it from the workflows module under its own name.
+ *
+ * @example
+ * export const order = defineSaga({
+ *   name: 'order',
+ *   input: z.object({ orderId: z.string(), amount: z.int(), parcels: z.array(z.string()) }),
+ *   key: ({ orderId }) => orderId,
+ *   async run({ amount, parcels }) {
+ *     const { paymentId } = await chargeCard({ amount });
+ *     for (const parcel of parcels) await dispatch({ parcel }, { id: parcel });
+ *     return { paymentId };
+ *   },
+ * });
+ */
 export function defineSaga<Input extends ZodType, Output>(
   definition: SagaDefinition<Input, Output>,
 ): Saga<Input, Output> {

@@ -26,7 +26,7 @@ export interface RunSagaOptions {
   scope?: string | undefined;
   /** The queue of the workers that have the saga and its steps. Default: this workflow's. */
   taskQueue?: string | undefined;
-  /** Laid over the saga's own `priority`, and that over this workflow's. */
+  /** Overrides the saga's own `priority`, field by field, as that overrides this workflow's. */
   priority?: Priority | undefined;
 }
 
@@ -36,14 +36,14 @@ type Open = Extract<JoinReply, { is: 'open' }>;
 const CHILD_ALONE_MS = 60_000;
 
 /**
- * Runs a saga from an ordinary workflow, as its child, and gives the outcome. One saga runs for each business key,
- * whoever asks and however often. A cancel ends the waiting, and the saga goes on, as it does when the parent closes.
+ * Runs a saga as the child of an ordinary workflow, once for its business key, and returns the outcome. If the parent
+ * is cancelled or closes, the saga goes on.
  *
  * Fails with a non-retryable `ApplicationFailure` of type `InvalidInput`, `InputMismatch` or `ResultExpired`.
  *
  * @example
- * export async function renew(subscriptionId: string, period: string): Promise<boolean> {
- *   const outcome = await runSaga(billPeriod, { subscriptionId, period });
+ * export async function renew(orderId: string): Promise<boolean> {
+ *   const outcome = await runSaga(order, { orderId, amount: 900, parcels: [] });
  *   return outcome.status === 'completed';
  * }
  */

@@ -24,7 +24,7 @@ export interface EndpointOptions {
   ledger: Ledger;
   /** How long the handler may take. Default: 30 s. */
   timeout?: Duration | undefined;
-  /** Default: 1 MiB. */
+  /** A larger body is refused with 413. Default: 1 MiB. */
   maxBodyBytes?: number | undefined;
   /** Gets each error that cannot be passed to the server's own error handling. Default: `console.error`. */
   onError?: ((error: unknown) => void) | undefined;

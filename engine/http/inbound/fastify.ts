@@ -20,13 +20,26 @@ interface FastifyApp {
   post(path: string, handler: (request: FastifyRequest, reply: FastifyReply) => Promise<unknown>): unknown;
 }
 
-/** A Fastify route handler that takes effect once for each `Idempotency-Key`. `handler` returns its reply. */
+/**
+ * As `idempotent`, for a Fastify route.
+ *
+ * @example
+ * fastify.post(
+ *   '/notes',
+ *   idempotentFastify({ ledger, scope: userOf }, ({ body }) => saveNote(body)),
+ * );
+ */
 export const idempotentFastify = <Req extends FastifyRequest = FastifyRequest, InTransaction extends boolean = false>(
   options: IdempotencyOptions<Req, InTransaction>,
   handler: RequestHandler<Req, InTransaction>,
 ) => fastifyHandler(requestEndpoint(options, handler));
 
-/** A Fastify plugin that verifies a webhook, and commits `handler`'s work once for each event. Its `prefix` is the path. */
+/**
+ * As `webhook`, in the form of a Fastify plugin. Register it with the webhook's path as its `prefix`.
+ *
+ * @example
+ * await fastify.register(webhookFastify({ ledger, scope: 'stripe', verify }, recordEvent), { prefix: '/stripe' });
+ */
 export function webhookFastify<Event>(options: WebhookOptions<Event>, handler: WebhookHandler<Event>) {
   const route = fastifyHandler<FastifyRequest>(webhookEndpoint(options, handler));
   return async (app: FastifyApp): Promise<void> => {

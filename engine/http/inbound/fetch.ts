@@ -14,8 +14,11 @@ interface HonoRequest {
 type FetchSource = Request | { req: HonoRequest };
 
 /**
- * Wraps a Fetch-style handler, so that it takes effect once for each `Idempotency-Key`. The server's further arguments,
- * such as Next.js's `{ params }`, follow the handler's context.
+ * As `idempotent`, for Hono, Next.js and other Fetch-style servers. Any further arguments from the server, such as
+ * Next.js's `{ params }`, follow the handler's context.
+ *
+ * @example
+ * export const POST = idempotentFetch({ ledger, scope: userOf }, async (request) => saveNote(await request.json()));
  */
 export const idempotentFetch = <
   Source extends FetchSource = Request,
@@ -26,7 +29,12 @@ export const idempotentFetch = <
   handler: RequestHandler<Source, InTransaction, Rest>,
 ) => fetchHandler(requestEndpoint(options, handler));
 
-/** A Fetch-style handler that verifies a webhook, and commits `handler`'s work once for each event. */
+/**
+ * As `webhook`, for Hono, Next.js and other Fetch-style servers.
+ *
+ * @example
+ * export const POST = webhookFetch({ ledger, scope: 'stripe', verify }, recordEvent);
+ */
 export const webhookFetch = <Event, Rest extends unknown[] = []>(
   options: WebhookOptions<Event>,
   handler: WebhookHandler<Event, Rest>,

@@ -9,8 +9,11 @@ import { failed, Problem } from './problem';
 import { type IdempotencyOptions, requestEndpoint } from './requests';
 
 /**
- * Middleware under which the routes after it take effect once for each `Idempotency-Key`. They write to `res` as
- * usual, and find their step's context in `req.idempotency`.
+ * Express middleware that makes the routes after it take effect once for each `Idempotency-Key`. They write to `res` as
+ * usual, and find their context in `req.idempotency`. Put it after the body parsers.
+ *
+ * @example
+ * app.use('/notes', express.json(), idempotency({ ledger, scope: userOf }));
  */
 export function idempotency<Req extends IncomingMessage = IncomingMessage>(
   options: Omit<IdempotencyOptions<Req>, 'transaction'>,

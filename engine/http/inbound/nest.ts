@@ -9,8 +9,10 @@ interface ExecutionContext {
 }
 
 /**
- * `idempotency()` as a NestJS interceptor. As middleware it would run before Nest's guards, and so replay a reply to a
- * caller whom they would refuse.
+ * As `idempotency`, for NestJS on Express. Unlike middleware, it runs after Nest's guards, so they check repeats too.
+ *
+ * @example
+ * export const Idempotent = UseInterceptors(idempotencyInterceptor({ ledger, scope: userOf }));
  */
 export function idempotencyInterceptor<Req extends IncomingMessage = IncomingMessage>(
   options: Omit<IdempotencyOptions<Req>, 'transaction'>,

@@ -20,21 +20,29 @@ export interface IdempotencyOptions<
   InTransaction extends boolean = false,
   Rest extends unknown[] = [],
 > extends EndpointOptions {
-  /** Who is calling, from your authentication. Keys and replies are private to a scope. */
+  /** Returns the caller's id, from your authentication. Keys and replies are private to a scope. */
   scope(source: Source, ...rest: Rest): string | undefined | Promise<string | undefined>;
-  /** Gives the handler `tx`. It must then have no effect outside `tx`, because it is run again after a rollback. */
+  /**
+   * Gives the handler `tx`. It must then have no effect outside `tx`, because it is run again after a rollback.
+   * Default: false.
+   */
   transaction?: InTransaction;
   /** More headers to store and replay. */
   replayHeaders?: string[] | undefined;
-  /** Waits for what a 202 has accepted, such as a saga's result, for the first request and for each repeat. */
+  /**
+   * Turns a stored 202 into the final reply, for instance by waiting for a saga's result. It runs for the first request
+   * and for each repeat, so it must only read.
+   */
   followUp?: FollowUp | undefined;
 }
 
+/** The second argument of an idempotent handler. With `transaction: true`, it also has `tx`. */
 export type RequestContext<InTransaction extends boolean = false> = StepContext & {
-  /** The request's bytes; or, if a parser took them first, what it made of them, as JSON. */
+  /** The request's bytes. If a body parser read them first, it is the parsed body as JSON. */
   body: Buffer;
 } & (InTransaction extends true ? { tx: Tx } : unknown);
 
+/** The handler that `idempotent` and its variants wrap. */
 export type RequestHandler<Source, InTransaction extends boolean, Rest extends unknown[] = []> = (
   source: Source,
   context: RequestContext<InTransaction>,

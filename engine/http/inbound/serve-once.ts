@@ -45,8 +45,11 @@ export const endpointStep = (
   });
 
 /**
- * The step that requests are recorded under, for `stepkey resolve --steps`. Handlers in and out of a transaction share
- * its name, so a route that changes from one to the other keeps its keys.
+ * The step that requests are recorded under, in a transaction or not. Export it with your steps, so that
+ * `stepkey resolve` can check a reply that an operator gives.
+ *
+ * @example
+ * export { httpRequest } from 'stepkey/http';
  */
 export const httpRequest = endpointStep('httpRequest', 'unkeyed');
 

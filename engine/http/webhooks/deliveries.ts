@@ -15,12 +15,17 @@ import type { Verified, Verifier } from './verifiers';
 export interface WebhookOptions<Event> extends EndpointOptions {
   /** Names this subscription, such as `'stripe'`. An event is handled once in each scope, so never change it. */
   scope: string;
+  /** What `stripeWebhooks` or `standardWebhooks` returns, or a verifier of your own. */
   verify: Verifier<Event>;
 }
 
+/** The second argument of a webhook's handler. */
 export type WebhookContext = StepContext & { tx: Tx };
 
-/** Runs again after a rollback, so all its work goes through `tx`. For outside effects, start a saga with `tx`. */
+/**
+ * Handles one event. It runs again after a rollback, so all its work must go through `tx`. For an outside effect, start
+ * a saga with `tx`.
+ */
 export type WebhookHandler<Event, Rest extends unknown[] = []> = (
   event: Event,
   context: WebhookContext,

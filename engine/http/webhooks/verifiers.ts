@@ -1,6 +1,7 @@
 import { InvalidInput } from '../../core/errors';
 import { parseExactly } from '../numbers';
 
+/** What a verifier returns. */
 export interface Verified<Event> {
   /** The same on every delivery of this event, and covered by the signature. */
   id: string;
@@ -10,7 +11,12 @@ export interface Verified<Event> {
 /** Checks a delivery's signature and age over its raw body, and throws if either is wrong. */
 export type Verifier<Event> = (body: Buffer, headers: Headers) => Verified<Event> | Promise<Verified<Event>>;
 
-/** Takes `new Webhook(secret)` from the `standardwebhooks` or the `svix` package. */
+/**
+ * Returns a verifier for Standard Webhooks and Svix. Give it a `Webhook` from the `standardwebhooks` or `svix` package.
+ *
+ * @example
+ * const verify = standardWebhooks(new Webhook(secret));
+ */
 export function standardWebhooks(library: {
   verify(body: Buffer, headers: Record<string, string>): unknown;
 }): Verifier<unknown> {
@@ -47,13 +53,23 @@ interface StripeEvent {
 }
 
 /**
- * Takes a Stripe client, or the `Stripe` class. Stripe can report one change under two event ids, so the types in
- * `oncePerObject` are known by their object. All others, such as `*.updated`, can rightly repeat, and go by event id.
+ * Returns a verifier for Stripe's webhooks. Give it a Stripe client or the `Stripe` class, and the signing secret.
+ *
+ * @example
+ * const verify = stripeWebhooks(Stripe, process.env.STRIPE_WEBHOOK_SECRET);
  */
 export function stripeWebhooks<Event extends StripeEvent>(
   stripe: { webhooks: { constructEvent(body: Buffer, signature: string, secret: string): Event } },
   secret: string | undefined,
-  { oncePerObject = ONCE_PER_OBJECT }: { oncePerObject?: string[] } = {},
+  {
+    oncePerObject = ONCE_PER_OBJECT,
+  }: {
+    /**
+     * Event types that are handled once for each object, since Stripe can report one change under two event ids.
+     * Default: those that happen to an object only once, such as `charge.succeeded`.
+     */
+    oncePerObject?: string[];
+  } = {},
 ): Verifier<Event> {
   if (!secret) throw new InvalidInput("The webhook's signing secret is empty. Give the endpoint's whsec_… value.");
   return (body, headers) => {

@@ -7,16 +7,17 @@ import { parse } from '../../core/schema';
 import type { ReceiverTerms } from '../../model/receiver';
 import type { CompiledStep } from '../compile';
 
+/** An outside service whose limits and outages several steps share. */
 export interface Receiver {
   /** Every process on this ledger that uses the name shares the limits. */
   name: string;
-  /** At most `limit` requests in any stretch of `per`. Sends, lookups, reads and undos all count. */
+  /** At most `limit` requests in any period of length `per`. Sends, lookups, reads and undos all count. */
   rate?: { limit: number; per: Duration } | undefined;
   /** At most this many requests at a time. */
   concurrency?: number | undefined;
   /** Each scope has its own limits and its own outages, as when each tenant has its own account. Default: false. */
   perScope?: boolean | undefined;
-  /** In an outage, the pause between probes doubles from 1 s up to this. Default: 30 s. */
+  /** In an outage, the pause between trial requests doubles from 1 s up to this. Default: 30 s. */
   probeEvery?: Duration | undefined;
   /** How long an outage lasts before a person is told. Default: 1 minute. */
   attentionAfter?: Duration | undefined;
@@ -63,12 +64,11 @@ export function compileReceiver(definition: unknown): ReceiverTerms {
 }
 
 /**
- * Declares an outside service that steps share. Its limits hold across all processes, and while it is down, its steps
- * wait and spend no attempts.
+ * Declares an outside service, for steps to name as their `receiver`. Its limits hold across all processes. While it is
+ * down, its steps wait and use up no attempts.
  *
  * @example
- * const stripe = defineReceiver({ name: 'stripe', rate: { limit: 25, per: '1s' }, concurrency: 10 });
- * export const chargeCard = defineStep({ name: 'chargeCard', receiver: stripe, ...rest });
+ * export const gateway = defineReceiver({ name: 'gateway', rate: { limit: 25, per: '1s' }, concurrency: 10 });
  */
 export function defineReceiver(definition: Receiver): Receiver {
   compileReceiver(definition);

@@ -8,6 +8,10 @@ import { parse } from '../../core/schema';
 import type { Database } from '../../ledger/database';
 import type { SagaRecord } from '../../model/record';
 
+/**
+ * An approval, a rejection or an event that a quick test gives to its saga. Give `approve` or `reject` with an
+ * approval's name, or `send` with an event and its `payload`.
+ */
 export type Answer = {
   /** Counted from the saga's start. Default: as soon as the saga waits for it. */
   at?: Duration;

@@ -32,7 +32,7 @@ export interface QuickTestOptions<Steps> extends Pick<
 > {
   /** The module that exports the steps. */
   steps: Steps;
-  /** For every run. */
+  /** Fakes that replace the steps' code in every run. */
   standIns?: StandIns<NoInfer<Steps>> | undefined;
   /** A running PostgreSQL to use. Without it one is started, whatever the environment says. */
   databaseUrl?: string | undefined;
@@ -43,42 +43,55 @@ export interface QuickTestOptions<Steps> extends Pick<
 }
 
 export interface QuickRunOptions<Steps, Given = Answer[]> {
-  /** Each takes the place of one of the same name that was given for every run. */
+  /** Fakes for this run. Each overrides the one that `openQuickTest` was given for the same step. */
   standIns?: StandIns<Steps> | undefined;
+  /** The approvals and events to give to the saga. */
   answers?: (Given & Checked<Given>) | undefined;
-  /** Reasons for attention to carry on through, such as `overdue`. Any other ends the run. */
+  /** Reasons for attention that do not end the run, such as `overdue`. */
   despite?: Attention['reason'][] | undefined;
   scope?: string | undefined;
   /** When the saga starts, on the simulated clock. Default: now. */
   startAt?: Date | undefined;
 }
 
+/** The saga's description at the end of a quick test's run. */
 export interface QuickResult<Output> extends Description {
   /** Absent if the saga needed a person before it had ended. */
   outcome: Outcome<Output> | undefined;
-  /** In simulated time. */
+  /** How long the run took, in simulated time. */
   elapsedMs: number;
 }
 
+/** What `openQuickTest` returns. */
 export interface QuickTest<Steps> {
-  /** Runs a saga until it ends or needs a person. Throws if it has a bug, or would wait for ever. */
+  /**
+   * Runs a saga until it ends or needs a person. Throws if it has a bug, or would wait for ever.
+   *
+   * @example
+   * const { outcome } = await quickTest.run(order, input, { answers: [{ approve: 'large-order', at: '2h' }] });
+   */
   run<Input extends ZodType, Output, Given extends readonly Answer[] | [] = Answer[]>(
     saga: Saga<Input, Output>,
     input: input<Input>,
     options?: QuickRunOptions<Steps, Given>,
   ): Promise<QuickResult<Output>>;
-  /** For the database that `transaction` steps write to. */
+  /** A pool on the database that `transaction` steps write to. */
   readonly pool: Pool;
-  /** Drops the ledger, and stops PostgreSQL if it was started. */
+  /**
+   * Drops the ledger, and stops PostgreSQL if `openQuickTest` started it.
+   *
+   * @example
+   * await quickTest.close();
+   */
   close(): Promise<void>;
 }
 
 /**
- * Opens a ledger of its own, on which sagas run in this process with no Temporal, and with time that skips.
+ * Opens a temporary ledger on which sagas run in this process, with no Temporal and with a clock that skips waits. A
+ * config or a worker's options can be spread into its options.
  *
  * @example
- * const quick = await openQuickTest({ ...config, standIns: { chargeCard: () => ({ paymentId: 'p-1' }) } });
- * const { outcome } = await quick.run(order, input, { answers: [{ approve: 'large-order', at: '2h' }] });
+ * const quickTest = await openQuickTest({ steps, standIns: { chargeCard: () => ({ paymentId: 'p-1' }) } });
  */
 export async function openQuickTest<Steps extends object>(options: QuickTestOptions<Steps>): Promise<QuickTest<Steps>> {
   if (!options?.steps) throw new InvalidInput('Give steps, as to createWorker.');

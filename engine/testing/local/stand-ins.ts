@@ -31,7 +31,10 @@ type StandIn<Input extends ZodType, Output extends ZodType> = Fakes<
   }
 >;
 
-/** By the name of the step. */
+/**
+ * Fakes for steps, by name. Each is a `run` function, or `{ run, lookup, undo }`. By default the lookup finds nothing
+ * and the undo succeeds.
+ */
 export type StandIns<Steps> = {
   [Name in keyof Steps as Steps[Name] extends StepSignature ? Name : never]?: Steps[Name] extends StepSignature<
     infer Input,
