@@ -14,7 +14,11 @@ const pages = new Map(
     .map((path) => [path, markdown.parse(readFileSync(path, 'utf8'), {})]),
 );
 
-const blocks = [...pages].flatMap(([page, tokens]) =>
+// These are compiled elsewhere: the tutorial's files in a real project, and the API's examples by their generator.
+const COMPILED_ELSEWHERE = ['docs/start/tutorial.md', 'docs/reference/api/'];
+const toCompile = [...pages].filter(([page]) => !COMPILED_ELSEWHERE.some((path) => page.startsWith(path)));
+
+const blocks = toCompile.flatMap(([page, tokens]) =>
   tokens
     .filter(({ type, info }) => type === 'fence' && /^(ts|typescript)\b/.test(info))
     .map(({ content, map }) => ({ page, content, firstLine: (map?.[0] ?? 0) + 2 })),

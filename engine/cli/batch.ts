@@ -83,6 +83,6 @@ export async function startBatch(lines: AsyncIterable<Buffer>, batch: Batch): Pr
   // What a failed export leaves must not look like success.
   if (!outage && Object.values(tally).every((number) => number === 0)) throw new InvalidInput('The batch is empty.');
   showProgress();
-  if (outage) throw new Unavailable(`${outage.message} The batch stopped early: run it again.`, { cause: outage });
+  if (outage) throw new Unavailable(`The batch stopped early: run it again. ${outage.message}`, { cause: outage });
   return tally.refused > 0 ? EXIT.invalid : tally.compensated > 0 ? EXIT.compensated : 0;
 }

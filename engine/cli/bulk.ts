@@ -60,7 +60,7 @@ export async function actOnMany(
   const { json } = project.flags;
   const plan = await sagas.plan(choice, filter);
   const { remedies, left } = plan;
-  const planned = remedies.map((remedy) => ({ ...remedy, command: withFlagsIn(remedy.command, project) }));
+  const planned = remedies.map((remedy) => ({ ...remedy, command: withFlagsIn(remedy.command) }));
   report(json, { planned, left }, planLines(plan, choice.action));
   // That step was meant, unlike one for which the action is no remedy.
   const lacksOutput = left.some(({ needs }) => needs);
@@ -71,7 +71,7 @@ export async function actOnMany(
   function onResult({ remedy: { workflowId, target }, acted, error }: Result): void {
     ended += 1;
     const name = target === workflowId ? workflowId : `${workflowId} ${target}`;
-    const refusal = error && { ...errorOf(error), message: withFlagsIn(error.message, project) };
+    const refusal = error && errorOf(error);
     if (json) print([JSON.stringify({ workflowId, target, ...acted, error: refusal })]);
     else if (refusal) warn(`${name}: refused. ${refusal.message}`);
     else if (acted?.deferred) warn(`${name}: it is rolled back only if its irreversible step does not land.`);
@@ -91,7 +91,7 @@ export async function actOnMany(
     return untried > 0 ? EXIT.failed : refused > 0 || lacksOutput ? EXIT.refused : 0;
   } catch (error) {
     if (!(error instanceof Unavailable)) throw error;
-    throw new Unavailable(`${error.message} It stopped after ${ended} of ${remedies.length}: run it again.`);
+    throw new Unavailable(`It stopped after ${ended} of ${remedies.length}: run it again. ${error.message}`);
   } finally {
     clearInterval(progress);
     process.off('SIGINT', stop).off('SIGTERM', stop);

@@ -2,7 +2,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { z } from 'zod';
 import { type Filter, REASONS, STATUSES } from '../client/filter';
-import { duration } from './options';
+import { duration, scopeName } from './options';
 
 /** A time with no zone would be read in this machine's, while all that is printed is in UTC. */
 function moment(text: string): Date {
@@ -18,7 +18,7 @@ const filterOptions = (): Option[] => [
   new Option('--saga <name>', 'only this saga'),
   new Option('--key <key>', 'only this business key'),
   new Option('--status <status>', 'only this status').choices(STATUSES),
-  new Option('--scope <scope>', 'only this scope'),
+  new Option('--scope <scope>', 'only this scope').argParser(scopeName),
   new Option('--from <date>', 'started at or after this day (UTC) or time').argParser(moment),
   new Option('--to <date>', 'started before this day (UTC) or time').argParser(moment),
   new Option('--older-than <duration>', 'started longer ago than this').argParser(duration),

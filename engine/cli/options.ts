@@ -20,6 +20,11 @@ export const wholeNumber =
     throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`);
   };
 
+export function scopeName(text: string): string {
+  if (text.trim() !== '') return text;
+  throw new InvalidArgumentError('A scope cannot be empty. If it comes from a shell variable, check that it is set.');
+}
+
 /** A bare number would count as milliseconds, which nobody who types one means. */
 export function duration(text: string): Duration {
   if (/^\d+(\.\d+)?(s|m|min|h|d|w|y)$/.test(text)) return text as Duration;

@@ -5,6 +5,7 @@ import type { Command } from 'commander';
 import type { Config } from '../config/define';
 import { useDevStack } from '../dev/data-dir';
 import { loadConfig } from './config-file';
+import { pointHintsAt } from './hints';
 import { loadModule } from './modules';
 import type { Globals } from './options';
 
@@ -24,7 +25,9 @@ export async function openProject(command: Command): Promise<Project> {
   // After the config, which may name servers, or load a .env file that does.
   useStackOf(folder, config);
   const { schema = config.schema, taskQueue = config.taskQueue } = flags;
-  return { flags, settings: { ...config, schema, taskQueue }, folder };
+  const project = { flags, settings: { ...config, schema, taskQueue }, folder };
+  pointHintsAt(project);
+  return project;
 }
 
 /** All of the stack or none: a real ledger must not be paired with the stack's Temporal, queue or simulators. */

@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
 import type { Sagas } from '../client/connect';
-import { withHints } from './hints';
 import { loadSteps, openProject, type Project } from './project';
 
 type Use = (sagas: Sagas, project: Project) => Promise<void>;
@@ -18,9 +17,8 @@ export async function withSagasOf(project: Project, use: Use, steps?: Steps): Pr
   const options = { ...project.settings, steps: steps && (await loadSteps(project, steps.path)), migrate: false };
   const { connect } = await import('../client/connect.js');
   const { withConnection } = await import('../temporal/impatient.js');
-  const work = withConnection(options, async (connection) => {
+  await withConnection(options, async (connection) => {
     const sagas = await connect({ ...options, connection });
     await use(sagas, project).finally(() => sagas.close());
   });
-  await withHints(project, work);
 }

@@ -1,5 +1,6 @@
 // All output passes through here, so no text from a user or a receiver can steer the terminal or forge a line.
 import { messageOf, printable } from '../core/text';
+import { withFlagsIn } from './hints';
 
 /** JSON stays JSON, with the same meaning: the escapes that `printable` writes are JSON's own. */
 const text = (lines: string[]): string => lines.map((line) => `${printable(line, Infinity)}\n`).join('');
@@ -20,7 +21,7 @@ interface PlainError {
 
 export const errorOf = (thrown: unknown): PlainError =>
   thrown instanceof Error && thrown.message
-    ? { name: thrown.name, message: thrown.message }
+    ? { name: thrown.name, message: withFlagsIn(thrown.message) }
     : { name: 'Error', message: messageOf(thrown) };
 
 export const printError = (error: PlainError, json: boolean | undefined): void =>

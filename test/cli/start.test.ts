@@ -63,7 +63,7 @@ test.concurrent('a batch stops at an outage, and says to run it again', async ()
   const scope = unique();
   const down = { ...env, TEMPORAL_NAMESPACE: unique('missing') };
   const { code, err } = await stepkey([...batchOf(scope), '--concurrency=1'], { env: down, stdin: linesOf('a', 'b') });
-  expect([code, err]).toEqual([5, expect.stringMatching(/stepkey: Temporal is not available.*run it again.\n$/)]);
+  expect([code, err]).toEqual([5, expect.stringMatching(/stepkey: .*run it again. Temporal is not available.*\n$/)]);
   expect(await keysIn(scope)).toEqual(['a']);
 });
 

@@ -3,7 +3,6 @@ import type { Command } from 'commander';
 import type { CheckReport } from '../../check/check';
 import type { Finding } from '../../check/finding';
 import { EXIT } from '../exit';
-import { withHints } from '../hints';
 import { loadModule } from '../modules';
 import { examples } from '../options';
 import { loadSteps, openProject } from '../project';
@@ -52,11 +51,8 @@ async function run(options: Options, command: Command): Promise<void> {
     workflowsPath: path && require.resolve(resolve(path)),
     elsewhere: options.elsewhere,
   };
-  const { findings: _, ...totals } = await withHints(
-    project,
-    withConnection(settings, (connection) =>
-      checkDeploy({ ...settings, ...code, connection, interceptors: undefined, onFinding }),
-    ),
+  const { findings: _, ...totals } = await withConnection(settings, (connection) =>
+    checkDeploy({ ...settings, ...code, connection, interceptors: undefined, onFinding }),
   );
   report(json, totals, [summaryOf(totals)]);
   for (const [queue, number] of Object.entries(totals.otherQueues))

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import type { Check } from '../../client/doctor';
 import type { Config } from '../../config/define';
 import { EXIT } from '../exit';
+import { withFlagsIn } from '../hints';
 import { examples } from '../options';
 import { openProject } from '../project';
 import { errorOf, report } from '../terminal';
@@ -21,7 +22,10 @@ async function run(_: object, command: Command): Promise<void> {
   const { flags, settings } = await openProject(command);
   const { checkLedger } = await import('../../client/doctor.js');
   const ledger = await checkLedger(settings);
-  const made = [...ledger.checks, ...(await temporalChecks(settings, ledger.queues))];
+  const made = [
+    ...ledger.checks.map((check) => ({ ...check, detail: withFlagsIn(check.detail) })),
+    ...(await temporalChecks(settings, ledger.queues)),
+  ];
   const skipped = { status: 'skipped', detail: 'It needs the check before it to pass.' };
   const checks = CHECKS.map((name) => made.find((check) => check.name === name) ?? { name, ...skipped });
 

@@ -5,7 +5,7 @@ import { InvalidInput } from '../../core/errors';
 import { printable } from '../../core/text';
 import { confirm } from '../bulk';
 import { EXIT } from '../exit';
-import { examples } from '../options';
+import { examples, scopeName } from '../options';
 import { withSagas } from '../session';
 import { count, report } from '../terminal';
 
@@ -20,7 +20,7 @@ export function addErase(program: Command): void {
     .command('erase')
     .description("drop a saga's values from the ledger and its history from Temporal, for good")
     .argument('[id]', 'a workflow id')
-    .option('--scope <scope>', 'every saga of this scope, and every step run outside a saga')
+    .option('--scope <scope>', 'every saga of this scope, with its steps that ran outside a saga', scopeName)
     .option('--dry-run', 'only show what would be erased')
     .option('--yes', 'do not ask')
     .option('--by <name>', 'who decided (default: your user name)')

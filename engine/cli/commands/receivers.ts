@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import ms from 'ms';
 import type { PauseOptions, ReceiverState } from '../../client/receivers';
-import { examples } from '../options';
+import { examples, scopeName } from '../options';
 import { withSagas } from '../session';
 import { report, time } from '../terminal';
 
@@ -46,7 +46,7 @@ export function addReceivers(program: Command): void {
       .command(verb)
       .description(description)
       .argument('<receiver>', "the receiver's name")
-      .option('--scope <scope>', 'the pause is of this scope alone')
+      .option('--scope <scope>', 'the pause is of this scope alone', scopeName)
       .option('--by <name>', 'who decided (default: your user name)')
       .option('--why <reason>', 'kept with the pause')
       .addHelpText('after', examples(`${verb} stripe --why '${why}'`, `${verb} stripe --scope tenant-1`))

@@ -4,7 +4,6 @@ import type { DescribeOptions } from '../../client/values';
 import type { Remedy } from '../../core/remedy';
 import { withFlagsIn } from '../hints';
 import { examples } from '../options';
-import type { Project } from '../project';
 import { withSagas } from '../session';
 import { report } from '../terminal';
 import { timeline } from '../timeline';
@@ -20,18 +19,22 @@ export function addShow(program: Command): void {
     .action((id: string, options: DescribeOptions, command: Command) =>
       withSagas(command, async (sagas, project) => {
         const handle = await sagas.find(id);
-        const saga = withFlags(await handle.describe(options), project);
+        const saga = withFlags(await handle.describe(options));
         report(project.flags.json, saga, timeline(saga, handle.uiUrl));
       }),
     );
 }
 
 /** Completes every command in the description. */
-function withFlags(saga: Description, project: Project): Description {
-  const whole = (remedy: Remedy): Remedy => ({ ...remedy, command: withFlagsIn(remedy.command, project) });
+function withFlags(saga: Description): Description {
+  const whole = (remedy: Remedy): Remedy => ({ ...remedy, command: withFlagsIn(remedy.command) });
   return {
     ...saga,
-    attention: saga.attention.map((attention) => ({ ...attention, remedies: attention.remedies.map(whole) })),
+    attention: saga.attention.map((attention) => ({
+      ...attention,
+      message: withFlagsIn(attention.message),
+      remedies: attention.remedies.map(whole),
+    })),
     waits: saga.waits.map((wait) => {
       const remedies = wait.remedies?.map(whole);
       return { ...wait, remedies, commands: remedies?.map(({ command }) => command) };

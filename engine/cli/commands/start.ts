@@ -3,10 +3,10 @@ import { admit, isSaga } from '../../core/definitions';
 import { InvalidInput } from '../../core/errors';
 import { startBatch, type Started, summaryOf } from '../batch';
 import { EXIT } from '../exit';
-import { showCommand } from '../hints';
+import { withFlagsIn } from '../hints';
 import { readJson, readLines, type Source } from '../input';
 import { named } from '../modules';
-import { examples, wholeNumber } from '../options';
+import { examples, scopeName, wholeNumber } from '../options';
 import { loadWorkflows } from '../project';
 import { withSagas } from '../session';
 import { report, warn } from '../terminal';
@@ -27,7 +27,7 @@ export function addStart(program: Command): void {
     .addOption(new Option('--input <json>', 'its input').conflicts('file'))
     .option('--file <path>', 'a file with its input (default: standard input)')
     .option('--lines', 'the input is JSON Lines, one saga to a line (implied by .jsonl and .ndjson)')
-    .option('--scope <scope>', "keeps one tenant's keys apart from another's")
+    .option('--scope <scope>', "keeps one tenant's keys apart from another's", scopeName)
     .option('--wait', 'wait for the outcome')
     .option('--concurrency <number>', 'how many lines to work on at once', wholeNumber(1, 1000), 10)
     .option('--workflows <path>', 'the module that exports the sagas (default: the config, else ./workflows)')
@@ -58,7 +58,7 @@ function run(name: string, options: Options, command: Command): Promise<void> {
 
     async function start(input: unknown): Promise<Started> {
       const { workflowId, replayed, result } = await sagas.start(saga, input, { scope });
-      if (wait && !isBatch && !json) warn(`Waiting. To see for what: ${showCommand(workflowId, project)}`);
+      if (wait && !isBatch && !json) warn(`Waiting. To see for what: ${withFlagsIn(`npx stepkey show ${workflowId}`)}`);
       return { workflowId, replayed, outcome: wait ? await result() : undefined };
     }
 
