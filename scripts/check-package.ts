@@ -1,38 +1,42 @@
-// Packs the package, checks the tarball, and then uses it as a new user would. It needs the npm registry.
+// Packs the package, checks the tarball, and uses it as a new user would: by the tutorial, the README's program and an
+// install from git. It needs the npm registry.
 import assert from 'node:assert/strict';
-import { spawnSync } from 'node:child_process';
 import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import ts from 'typescript';
+import { blocksOf, follow, run } from './follow-page';
 import { forgetOwnServers } from './own-servers';
+
+const GIVE_UP_MS = 20 * 60_000;
 
 const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
 const entries = Object.keys(manifest.exports)
   .filter((path) => !path.endsWith('.json'))
   .map((path) => join(manifest.name, path));
 const scratch = mkdtempSync(join(tmpdir(), 'stepkey-package-'));
-const [source, project] = [join(scratch, 'source'), join(scratch, 'project')];
-// A new user has no servers, and none of the programs that `npm run` lends to this script.
-forgetOwnServers();
-const env = { ...process.env, PATH: process.env.PATH?.replace(/[^:]*node_modules\/\.bin:/g, '') };
+const source = join(scratch, 'source');
 
-function run(cwd: string, program: string, ...args: string[]): string {
-  console.log(`$ ${program} ${args.join(' ')}`);
-  const { status, stdout, stderr, error } = spawnSync(program, args, { cwd, env, encoding: 'utf8', timeout: 600_000 });
-  assert.equal(status, 0, `${program} failed.\n${error?.message ?? stdout + stderr}`);
-  return stdout;
+function emptyFolder(name: string): string {
+  mkdirSync(join(scratch, name));
+  return join(scratch, name);
 }
 
-/** From a copy, because packing clears dist. */
-function pack(): { tarball: string; files: string[] } {
+/** Packing clears dist, and an install from git would miss changes that are not committed. So both use a copy. */
+async function copySource(): Promise<void> {
   cpSync('.', source, { recursive: true, filter: (path) => !/^(node_modules|dist|\.git|\.stepkey)$/.test(path) });
+  const git = 'git -c user.name=check -c user.email=check@localhost -c commit.gpgsign=false';
+  await run(source, `git init --quiet && git add --all && ${git} commit --quiet --message copy`);
+}
+
+async function pack(destination: string): Promise<{ tarball: string; files: string[] }> {
   symlinkSync(resolve('node_modules'), join(source, 'node_modules'));
   mkdirSync(join(source, 'dist/engine'), { recursive: true });
   writeFileSync(join(source, 'dist/engine/stale.js'), '');
-  const [{ filename, files }] = JSON.parse(run(source, 'npm', 'pack', '--json'));
-  return { tarball: join(source, filename), files: files.map(({ path }: { path: string }) => path) };
+  await run(source, `npm pack --json --pack-destination '${destination}' > ../packed.json`);
+  const [{ filename, files }] = JSON.parse(readFileSync(join(scratch, 'packed.json'), 'utf8'));
+  return { tarball: join(destination, filename), files: files.map(({ path }: { path: string }) => path) };
 }
 
 function checkContents(files: string[]): void {
@@ -55,7 +59,7 @@ function checkContents(files: string[]): void {
   assert.deepEqual([...used].sort(), declared.sort(), 'What the package imports is not what it declares.');
 }
 
-function checkImports(): void {
+async function checkImports(project: string): Promise<void> {
   writeFileSync(
     join(project, 'imports.mjs'),
     `import assert from 'node:assert/strict';
@@ -68,37 +72,57 @@ function checkImports(): void {
       for (const [name, value] of Object.entries(require(entry))) assert.equal(imported[name], value, name);
     }`,
   );
-  run(project, 'node', 'imports.mjs');
+  await run(project, 'node imports.mjs');
 }
 
 /** With `skipLibCheck`, a type that does not resolve in the user's tree becomes `any` unseen. */
-function checkTypes(): void {
+async function checkTypes(project: string): Promise<void> {
   const files = ['types.mts', 'types.cts'];
   const code = entries.map((entry) => `import '${entry}';`).join('\n');
   for (const file of files) writeFileSync(join(project, file), code);
-  const options = ['--ignoreConfig', '--noEmit', '--strict', '--module', 'nodenext', '--types', 'node'];
-  run(project, 'node_modules/.bin/tsc', ...options, ...files);
+  await run(
+    project,
+    `npx --no -- tsc --ignoreConfig --noEmit --strict --module nodenext --types node ${files.join(' ')}`,
+  );
 }
 
-try {
-  const { tarball, files } = pack();
+/** The tutorial's project is CommonJS. */
+async function checkTarball(): Promise<void> {
+  const project = emptyFolder('tutorial');
+  const { tarball, files } = await pack(project);
   checkContents(files);
-  run('.', 'node_modules/.bin/publint', 'run', tarball, '--strict');
-  run('.', 'node_modules/.bin/attw', tarball);
+  await run('.', `npx --no -- publint run '${tarball}' --strict && npx --no -- attw '${tarball}'`);
 
-  mkdirSync(project);
-  run(project, 'npm', 'init', '--yes', '--init-type=module');
-  run(project, 'npm', 'install', tarball, ...Object.keys(manifest.peerDependenciesMeta));
-  checkImports();
-  run(project, 'npx', '--no', 'stepkey', 'init');
-  const demo = run(project, 'npm', 'start');
+  await follow(blocksOf('docs/start/tutorial.md'), project);
+  // The README's first block is the checkout's own commands.
+  await follow(blocksOf('README.md').slice(1), project);
+  await run(join(project, 'client'), 'npx --no stepkey migrate --sql', { shows: '…\n…CREATE SCHEMA…\n…' });
+}
+
+/** This project is ESM, and has the optional peers. */
+async function checkGitInstall(): Promise<void> {
+  const project = emptyFolder('from-git');
+  const optionalPeers = Object.keys(manifest.peerDependenciesMeta).join(' ');
+  await run(project, `npm init --yes --init-type=module && npm install 'git+file://${source}' ${optionalPeers}`);
+  await checkImports(project);
+  const demo = await run(project, 'npx --no stepkey init && npm start');
   assert.match(demo, /completed: .*\n.*charges.* 1 made, 1 standing\n.*seats.* 1 made, 1 standing/);
   assert.match(demo, /compensated: .*\n.*charges.* 1 made, 0 standing\n.*seats.* 0 made, 0 standing/);
-  assert.match(run(join(project, 'client'), 'npx', '--no', 'stepkey', 'migrate', '--sql'), /CREATE SCHEMA/);
-  run(project, 'npm', 'run', 'typecheck');
-  checkTypes();
-  assert.match(run(project, 'npm', 'test'), /Fault sweep of booking/);
-  console.log('The package works.');
-} finally {
-  rmSync(scratch, { recursive: true });
+  await run(project, 'npm run typecheck');
+  await checkTypes(project);
 }
+
+async function main(): Promise<void> {
+  // A new user has no servers, and none of the programs that `npm run` lends to this script.
+  forgetOwnServers();
+  process.env.PATH = process.env.PATH?.replace(/[^:]*node_modules\/\.bin:/g, '');
+  process.on('exit', () => rmSync(scratch, { recursive: true, maxRetries: 5 }));
+  // The commands that are still running end with this process.
+  setTimeout(() => assert.fail('A command above hangs, or has not printed what its page shows.'), GIVE_UP_MS).unref();
+
+  await copySource();
+  await Promise.all([checkTarball(), checkGitInstall()]);
+  console.log('The package works.');
+}
+
+void main();
