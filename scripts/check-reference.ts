@@ -64,7 +64,9 @@ function codesInSource(): string[] {
   const makers = /(?:\b(?:failure|fail|refuse)\(|\bProblem\(\s*\d+,|\bcode:|\.code \?\?)\s*['`]([a-z_]+)['$]/g;
   const codes = readdirSync('engine', { recursive: true, encoding: 'utf8' })
     .filter((path) => path.endsWith('.ts') && !path.startsWith('testing'))
-    .flatMap((path) => matches(readFileSync(join('engine', path), 'utf8'), makers));
+    // The examples in doc comments make up codes of their own.
+    .map((path) => readFileSync(join('engine', path), 'utf8').replace(/\/\*\*[^]*?\*\//g, ''))
+    .flatMap((source) => matches(source, makers));
   return [...new Set(codes)];
 }
 
