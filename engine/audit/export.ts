@@ -1,5 +1,5 @@
 import { Readable } from 'node:stream';
-import { InvalidInput } from '../core/errors';
+import { InvalidInput, NotFound } from '../core/errors';
 import { asJson } from '../core/fixed';
 import { checkName } from '../core/identity';
 import { restore } from '../core/json';
@@ -102,13 +102,24 @@ async function* effects(sql: Sql, query: WalkQuery, withValues: boolean): AsyncG
   }
 }
 
-/** Bad options throw at once. The ledger is read only as fast as the stream is. */
-export function exportEffects(sql: Sql, options: ExportOptions): Readable {
+/** A mistyped name would give an empty export, which would pass for a period with no effects. */
+async function requireCalled(sql: Sql, name: string): Promise<void> {
+  const ever = { from: 0, to: Date.UTC(9999, 0), scopes: undefined, steps: [name] };
+  for await (const rows of walk(sql, ever)) if (rows.length > 0) return;
+  throw new NotFound(`The ledger has no step named ${name}. Check the spelling, or add it to the config's steps.`);
+}
+
+/** Bad options throw at once. The ledger is read only as fast as the stream is. `defined` names the client's steps. */
+export function exportEffects(sql: Sql, options: ExportOptions, defined: string[] = []): Readable {
   const period = checkPeriod(options);
   const { format = 'jsonl', steps, values = true } = options;
   if (!Object.hasOwn(FORMATS, format)) throw new InvalidInput("The format is unknown. Use 'jsonl' or 'csv'.");
   if (steps !== undefined && (!Array.isArray(steps) || steps.length === 0))
     throw new InvalidInput('steps names no step. Give a list of one or more names, or leave it out for all.');
   const query = { ...period, steps: steps?.map((name) => checkName(name, 'A step')) };
-  return Readable.from(FORMATS[format](effects(sql, query, values)), { objectMode: false });
+  async function* text(): AsyncGenerator<string> {
+    for (const name of query.steps ?? []) if (!defined.includes(name)) await requireCalled(sql, name);
+    yield* FORMATS[format](effects(sql, query, values));
+  }
+  return Readable.from(text(), { objectMode: false });
 }

@@ -339,7 +339,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Sagas> {
         throw new InvalidInput('This client has no step of that name. Pass the step, or give connect the steps.');
       return audit(db, step, period);
     },
-    export: (period) => exportEffects(db, period),
+    export: (period) => exportEffects(db, period, [...steps.keys()]),
     declareRestore: (restore) => declareRestore(context, restore),
     erase: (erasure) => erase(context, erasure),
     async reconcile(pass = {}) {

@@ -1,11 +1,11 @@
-import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { parse } from 'csv-parse/sync';
 import { connect, InvalidInput } from 'stepkey/client';
 import { openLedger } from 'stepkey/step';
-import { BIN, jsonLines, shell, stepkey } from '../cli/run';
+import { BIN, jsonLines, PROJECT, shell, stepkey } from '../cli/run';
 import { DAY, useLedger } from '../step/support/ledger';
 import { loseReply, refuse } from '../support/receiver';
 import { unique } from '../support/unique';
@@ -138,6 +138,22 @@ describe('the command', () => {
     expect((await stepkey([...args, '--out', join(folder, 'cut.csv')])).code).toBe(1);
     await ledger.db.rows("UPDATE :schema.steps SET input = '{}' WHERE key = $1", [last.key]);
     expect(readdirSync(folder)).toEqual(['all.csv']);
+  });
+
+  test('refuses a step that neither the ledger nor the config has, and writes nothing', async () => {
+    const typo = [...args, '--step', 'blk', '--format', 'csv'];
+    expect(await stepkey(typo)).toEqual({ code: 3, out: '', err: expect.stringContaining('no step named blk') });
+    expect((await stepkey([...typo, '--out', join(folder, 'typo.csv')])).code).toBe(3);
+    expect(readdirSync(folder).filter((name) => name.startsWith('typo'))).toEqual([]);
+  });
+
+  test('gives an empty export for a real step that did nothing in the period', async () => {
+    const empty = { code: 0, out: '', err: '' };
+    expect(await stepkey([...args, '--to', '2020-01-02'])).toEqual(empty);
+    // The config has this step, and the ledger has never seen it.
+    const config = join(folder, 'stepkey.config.js');
+    writeFileSync(config, `exports.steps = require(${JSON.stringify(join(PROJECT, 'activities.ts'))});`);
+    expect(await stepkey([...args.slice(0, -1), 'pay', '--config', config])).toEqual(empty);
   });
 
   test('names a file that cannot be written', async () => {

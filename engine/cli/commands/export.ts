@@ -8,7 +8,8 @@ import { InvalidInput } from '../../core/errors';
 import { printable } from '../../core/text';
 import { examples } from '../options';
 import { periodOf, type PeriodFlags, repeated, withPeriod } from '../period';
-import { withSagas } from '../session';
+import { openProject } from '../project';
+import { withSagasOf } from '../session';
 
 interface Flags extends PeriodFlags {
   format?: 'jsonl' | 'csv';
@@ -27,13 +28,21 @@ export function addExport(program: Command): void {
     .option('--no-values', 'leave out inputs and outputs')
     .option('--out <path>', 'a file, which appears once it is whole (default: standard output)')
     .addHelpText('after', examples('export --from 2027-01-01 --to 2027-02-01 --step chargeCard --out january.csv'))
-    .action((flags: Flags, command: Command) =>
-      withSagas(command, async (sagas) => {
-        const { out, step, values, format = /\.csv$/i.test(out ?? '') ? 'csv' : 'jsonl' } = flags;
-        const text = sagas.export({ ...periodOf(flags), format, steps: step, values });
-        await (out === undefined ? toStdout(text) : toFile(text, out));
-      }),
-    );
+    .action(run);
+}
+
+async function run(flags: Flags, command: Command): Promise<void> {
+  const { out, step, values, format = /\.csv$/i.test(out ?? '') ? 'csv' : 'jsonl' } = flags;
+  const project = await openProject(command);
+  await withSagasOf(
+    project,
+    async (sagas) => {
+      const text = sagas.export({ ...periodOf(flags), format, steps: step, values });
+      await (out === undefined ? toStdout(text) : toFile(text, out));
+    },
+    // With the config's steps, the client can tell a step that has never run from a mistyped name.
+    project.settings.steps && { path: undefined },
+  );
 }
 
 const toStdout = (text: Readable): Promise<void> =>
