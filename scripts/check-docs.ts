@@ -7,9 +7,12 @@ import MarkdownIt from 'markdown-it';
 import ts from 'typescript';
 import { referenceProblems } from './check-reference';
 
+const filesUnder = (folder: string): string[] =>
+  readdirSync(folder, { recursive: true, encoding: 'utf8' }).map((path) => join(folder, path));
+
 const markdown = new MarkdownIt();
 const pages = new Map(
-  [...readdirSync('.'), ...readdirSync('docs', { recursive: true, encoding: 'utf8' }).map((path) => join('docs', path))]
+  [...readdirSync('.'), ...['docs', 'examples', 'simulators'].flatMap(filesUnder)]
     .filter((path) => path.endsWith('.md'))
     .map((path) => [path, markdown.parse(readFileSync(path, 'utf8'), {})]),
 );

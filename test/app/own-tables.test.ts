@@ -1,11 +1,11 @@
-// Runs the statements of docs/guides/own-tables.md as they are written there.
+// Runs the statements of docs/guides/transactions.md as they are written there.
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { Pool } from 'pg';
 import { unique } from '../support/unique';
 import { until } from '../support/until';
 
-const page = readFileSync('docs/guides/own-tables.md', 'utf8');
+const page = readFileSync('docs/guides/transactions.md', 'utf8');
 const [CREATE, UPSERT, UPDATE_VERSION, UPDATE_STATUS] = [...page.matchAll(/```sql\n([^`]*)```/g)].map(([, sql]) => sql);
 
 const schema = unique();
