@@ -2,7 +2,7 @@ import { call } from 'stepkey/http';
 import { defineStep, Rejected } from 'stepkey/step';
 import { z } from 'zod';
 import { settings } from '../../../activities/providers/settings';
-import { findRefunds, refund } from './refund';
+import { findRefunds, refund } from '../../../activities/providers/stripe-payments';
 
 const Booking = z.object({ id: z.string(), status: z.string() });
 const Refusal = z.object({ error: z.object({ code: z.string() }) });
@@ -66,7 +66,7 @@ export const confirm = defineStep({
     settle: '1m',
     async run({ input }, context) {
       await supplier(`${at(input.bookingId)}/cancel`, context.signal, {});
-      return refund(input.paymentId, context, input);
+      return refund(input.paymentId, context, { amount: input.price, metadata: { bookingId: input.bookingId } });
     },
     lookup: ({ input }, context) => findRefunds(input.paymentId, context),
   },

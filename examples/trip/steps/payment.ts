@@ -1,11 +1,15 @@
 import { defineStep, Pending, Rejected, Unclear } from 'stepkey/step';
 import type Stripe from 'stripe';
 import { z } from 'zod';
-import { classify, stripe, withKey } from '../../../activities/providers/stripe';
-import { findRefunds, refund } from './refund';
-
-/** Room for Stripe's clock to differ from the ledger's. */
-const CLOCK_SKEW_SECONDS = 3600;
+import { classify, stripe } from '../../../activities/providers/stripe';
+import {
+  createPayment,
+  declined,
+  findPayments,
+  findRefunds,
+  PaymentRequest,
+  refund,
+} from '../../../activities/providers/stripe-payments';
 
 /** Never `classify`: a refused read says nothing about the payment. */
 const readPayment = (paymentId: string, signal: AbortSignal): Promise<Stripe.PaymentIntent> =>
@@ -13,9 +17,8 @@ const readPayment = (paymentId: string, signal: AbortSignal): Promise<Stripe.Pay
     .paymentIntents.retrieve(paymentId)
     .catch(() => Promise.reject(new Unclear('Stripe did not show the payment')));
 
+/** A canceled payment is an authorization that was voided, and a lookup must find effects that were undone too. */
 const isDeclined = ({ status }: Stripe.PaymentIntent): boolean => status === 'requires_payment_method';
-const declined = ({ last_payment_error: error }: Stripe.PaymentIntent): Rejected =>
-  new Rejected('The card was declined', { code: error?.decline_code ?? error?.code ?? 'payment_failed' });
 
 function decided({ id, status }: Stripe.PaymentIntent): { paymentId: string } {
   if (status === 'processing') throw new Pending('The payment is processing');
@@ -24,47 +27,19 @@ function decided({ id, status }: Stripe.PaymentIntent): { paymentId: string } {
 
 export const authorize = defineStep({
   name: 'authorize',
-  input: z.object({
-    customerId: z.string(),
-    paymentMethod: z.string(),
-    amount: z.int().positive(),
-    currency: z.string(),
-  }),
+  input: PaymentRequest,
   output: z.object({ paymentId: z.string() }),
   kind: 'keyed',
   keyWindow: '24h',
   settle: '1m',
 
-  async run({ customerId, paymentMethod, amount, currency }, { key, signal }) {
-    const payment = await stripe(signal)
-      .paymentIntents.create(
-        {
-          amount,
-          currency,
-          customer: customerId,
-          payment_method: paymentMethod,
-          capture_method: 'manual',
-          confirm: true,
-          // Makes a card that needs authentication a decline, since no customer is here to give it.
-          off_session: true,
-          automatic_payment_methods: { enabled: true, allow_redirects: 'never' },
-          metadata: { stepkey: key },
-        },
-        { idempotencyKey: key },
-      )
-      .catch(classify);
+  async run(request, context) {
+    const payment = await createPayment(request, context, { capture_method: 'manual' });
     if (isDeclined(payment)) throw declined(payment);
     return decided(payment);
   },
 
-  async lookup({ customerId }, { key, signal, accepted, firstSentAt }) {
-    const created = { gte: Math.floor(firstSentAt.getTime() / 1000) - CLOCK_SKEW_SECONDS };
-    const list = stripe(signal).paymentIntents.list({ customer: customerId, created, limit: 100 });
-    const payments = await withKey(list, key);
-    const [first] = payments;
-    if (accepted && first && payments.every(isDeclined)) throw declined(first);
-    return payments.filter((payment) => !isDeclined(payment)).map(decided);
-  },
+  lookup: async ({ customerId }, context) => (await findPayments(customerId, context, isDeclined)).map(decided),
 
   undo: {
     kind: 'repeatable',
