@@ -1,15 +1,11 @@
 import { writeFile } from 'node:fs/promises';
-import { Command, InvalidArgumentError, Option } from 'commander';
+import { Command, Option } from 'commander';
+import { wholeNumber } from '../engine/cli/options';
 import { Dice } from './dice';
 import { MODES } from './plan';
 import { print, report } from './report';
 import { converge, type Options, storm } from './run';
 import { startWorld } from './world';
-
-const wholeNumber = (least: number, most: number) => (text: string) => {
-  if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
-  throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`);
-};
 
 const { json, ...options } = new Command('npm run chaos --')
   .description("Runs sagas under seeded faults, on servers of its own, and checks the receivers' books.")

@@ -1,23 +1,21 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
-import { Command, InvalidArgumentError } from 'commander';
+import { Command } from 'commander';
+import { wholeNumber } from '../engine/cli/options';
 import type { Case } from './case';
 import { generate, SAGAS_IN_CASE } from './generate';
 import { type Play, startPlayer, startServer } from './players';
 import { shrink } from './shrink';
 import type { Tally, Wrong } from './world';
 
-const wholeNumber = (least: number) => (text: string) => {
-  if (/^\d{1,9}$/.test(text) && Number(text) >= least) return Number(text);
-  throw new InvalidArgumentError(`Give a whole number from ${least}.`);
-};
+const MOST = 999_999_999;
 
 const options = new Command('npm run simulate --')
   .description("Runs generated sagas under seeded faults on simulated time, and judges them by the receivers' books.")
-  .option('--seed <n>', 'chooses the sagas and the faults', wholeNumber(0), 1)
-  .option('--sagas <n>', 'how many sagas to run', wholeNumber(1), 1000)
-  .option('--jobs <n>', 'how many processes play them', wholeNumber(1), availableParallelism())
-  .option('--shrink <n>', 'how many kinds of failure to shrink', wholeNumber(0), 1)
+  .option('--seed <n>', 'chooses the sagas and the faults', wholeNumber(0, MOST), 1)
+  .option('--sagas <n>', 'how many sagas to run', wholeNumber(1, MOST), 1000)
+  .option('--jobs <n>', 'how many processes play them', wholeNumber(1, MOST), availableParallelism())
+  .option('--shrink <n>', 'how many kinds of failure to shrink', wholeNumber(0, MOST), 1)
   .option('--case <files...>', 'play these saved cases instead')
   .option('--json <file>', 'write the report here')
   .parse()

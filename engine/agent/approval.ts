@@ -2,7 +2,7 @@ import type { Sagas } from '../client/connect';
 import { sagaId } from '../core/identity';
 import { reworded, type Standing } from './answer';
 import { toolApproval } from './approval-saga';
-import { runSaga } from './run-saga';
+import { followSaga } from './follow-saga';
 import type { Target } from './target';
 
 /**
@@ -14,7 +14,7 @@ export function withApproval(sagas: Sagas, target: Target): Target['run'] {
     const deadline = performance.now() + waitMs;
     const { key, scope, input } = operation;
     const id = sagaId({ scope: '', name: target.ledgerName, key });
-    const asked = await runSaga(sagas, toolApproval, { key: id, scope, input: { operation: id, input } }, waitMs);
+    const asked = await followSaga(sagas, toolApproval, { key: id, scope, input: { operation: id, input } }, waitMs);
 
     if (asked.status !== 'different_arguments') {
       return isYes(asked) ? target.run(operation, Math.max(deadline - performance.now(), 0)) : withheld(asked);

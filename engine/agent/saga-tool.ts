@@ -4,7 +4,7 @@ import { definitionOf } from '../client/start';
 import type { Saga } from '../core/definitions';
 import { NotFound } from '../core/errors';
 import { SAGA_HINTS } from './annotations';
-import { runSaga, standingOf } from './run-saga';
+import { followSaga, standingOf } from './follow-saga';
 import type { Target } from './target';
 import { type Tool, type ToolOptions, toTool } from './tool';
 
@@ -29,7 +29,7 @@ export function sagaTool<Input extends ZodType, Output>(
     input,
     hints: SAGA_HINTS,
     keyOf: key,
-    run: (operation, waitMs) => runSaga(sagas, saga as Saga, operation, waitMs),
+    run: (operation, waitMs) => followSaga(sagas, saga as Saga, operation, waitMs),
     recall: ({ key, scope }) =>
       standingOf(sagas.get(saga, key, { scope })).catch((error: unknown) => {
         if (error instanceof NotFound) return undefined;

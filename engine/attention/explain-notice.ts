@@ -1,4 +1,5 @@
 import type { LossCause, SagaFlag } from '../core/attention';
+import { iso } from '../core/duration';
 import { type Explanation, to } from './remedies';
 
 const CAUSES: Record<LossCause, string> = {
@@ -7,8 +8,6 @@ const CAUSES: Record<LossCause, string> = {
   contradicted: 'A workflow remembers what the ledger does not',
   declared: 'An operator has declared a restore',
 };
-
-const iso = (ms: number): string => new Date(ms).toISOString();
 
 export function explainNotice(
   { reason, detail = '', loss, receiver, failingSince = 0, pausedSince = 0 }: SagaFlag,

@@ -1,5 +1,6 @@
 // Attention in plain words, with the commands that resolve it. No payload appears here: this text goes to pagers.
 import type { Attention } from '../core/attention';
+import { iso } from '../core/duration';
 import { remedyOf } from '../core/remedy';
 import type { SagaRecord } from '../model/record';
 import { explainSaga } from './explain-saga';
@@ -14,7 +15,7 @@ export function explain(found: SagaRecord, schema: string): Attention[] {
   const marked = marking(found);
   const present = ([message, ...remedies]: Explanation, since: number) => ({
     workflowId: saga.id,
-    since: new Date(since).toISOString(),
+    since: iso(since),
     message,
     remedies: remedies.map(([when, action]) => remedyOf(when, marked(action), schema)),
   });

@@ -1,4 +1,5 @@
 import { Readable } from 'node:stream';
+import { iso } from '../core/duration';
 import { InvalidInput, NotFound } from '../core/errors';
 import { asJson } from '../core/fixed';
 import { checkName } from '../core/identity';
@@ -82,7 +83,7 @@ async function* effects(sql: Sql, query: WalkQuery, withValues: boolean): AsyncG
         .map((row) => {
           const own = values.get(row.key);
           return {
-            at: new Date(row.recordedAt).toISOString(),
+            at: iso(row.recordedAt),
             type: row.undoes ? 'undo' : 'effect',
             step: row.name,
             status: row.undoes ? null : statusOf(row),

@@ -24,8 +24,8 @@ export interface Finding {
   message: string;
 }
 
-export type Count = 'matched' | 'matchedUndos' | 'unsettled' | 'unchecked';
-export type Result = Finding | Count;
+type Count = 'matched' | 'matchedUndos' | 'unsettled' | 'unchecked';
+type Result = Finding | Count;
 
 export interface Terms {
   step: string;

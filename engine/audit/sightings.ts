@@ -1,7 +1,7 @@
 // Turns listed items into what the comparison needs. No output is kept: only a digest, and whether it is the ledger's.
 import { snapshot } from '../core/fixed';
 import { fingerprint, isStepKey } from '../core/identity';
-import { restore, type Stored } from '../core/json';
+import { isBranch, restore, type Stored } from '../core/json';
 import type { Sql } from '../ledger/database';
 import { readValues } from '../ledger/periods';
 import type { CompiledStep } from '../runner/compile';
@@ -29,8 +29,6 @@ export interface Sighting {
   orphan?: true | undefined;
 }
 
-const isBranch = (value: unknown): value is Record<string, unknown> => typeof value === 'object' && value !== null;
-
 /**
  * Compares the fields that both have, since a deploy may have added or dropped some. The ledger may hold a field as
  * `run` returned it or as the schema parsed it, so either will do.
@@ -52,7 +50,7 @@ function sameOutput(stored: Stored, given: unknown, parsed: () => Stored): boole
 const normal = (key: string | null | undefined): string | undefined =>
   key && isStepKey(key) ? key.toLowerCase() : key || undefined;
 
-export interface Source {
+interface Source {
   step: CompiledStep;
   isUndo: boolean;
   scope: string;

@@ -1,13 +1,13 @@
 // Compares a saga's own values with the new workflows module.
 import { keyHasChanged } from '../client/key-drift';
-import { admit, isSaga, type SagaDefinition, type SagaEvent } from '../core/definitions';
+import { admit, isEvent, isSaga, type SagaDefinition, type SagaEvent } from '../core/definitions';
 import { restore } from '../core/json';
-import { isSchema, parse } from '../core/schema';
+import { parse } from '../core/schema';
 import { messageOf } from '../core/text';
 import type { WholeSaga } from '../ledger/in-flight';
 import type { Remark } from './finding';
 
-export interface Definitions {
+interface Definitions {
   sagas: Map<string, SagaDefinition>;
   events: SagaEvent[];
 }
@@ -18,7 +18,6 @@ export function definitionsIn(workflows: object): Definitions {
   const sagas = exported.flatMap(([name, value]) =>
     isSaga(value) && value.definition.name === name ? [[name, value.definition] as const] : [],
   );
-  const isEvent = (value: unknown): value is SagaEvent => isSchema((value as SagaEvent | undefined)?.payload);
   return { sagas: new Map(sagas), events: exported.map(([, value]) => value).filter(isEvent) };
 }
 

@@ -16,7 +16,7 @@ export const withSagas = async (command: Command, use: Use, steps?: Steps): Prom
 export async function withSagasOf(project: Project, use: Use, steps?: Steps): Promise<void> {
   const options = { ...project.settings, steps: steps && (await loadSteps(project, steps.path)), migrate: false };
   const { connect } = await import('../client/connect.js');
-  const { withConnection } = await import('../temporal/impatient.js');
+  const { withConnection } = await import('../temporal/open.js');
   await withConnection(options, async (connection) => {
     const sagas = await connect({ ...options, connection });
     await use(sagas, project).finally(() => sagas.close());

@@ -34,3 +34,7 @@ export const flushed = (): Promise<unknown> =>
 export const time = (iso: string): string => `${iso.slice(0, 19)}Z`;
 
 export const count = (number: number, noun: string): string => `${number} ${noun}${number === 1 ? '' : 's'}`;
+
+/** Settles at Ctrl-C or SIGTERM. It goes on listening, because npx passes Ctrl-C on, so the signal arrives twice. */
+export const interruption = (): Promise<unknown> =>
+  new Promise((resolve) => process.on('SIGINT', resolve).on('SIGTERM', resolve));

@@ -50,7 +50,7 @@ export async function act(
 }
 
 /** Passes a change in the ledger on to the workflow now. If this process cannot, a worker's reconciler does it later. */
-export async function passOn({ db, sync }: ClientContext, id: string): Promise<void> {
+export async function tellWorkflow({ db, sync }: ClientContext, id: string): Promise<void> {
   try {
     const { saga } = await readRecord(db, id);
     if (!hasWorkflow(saga) || !isUnfinished(saga) || saga.leased || !(await sync.canEncodeFor(saga.queue))) return;

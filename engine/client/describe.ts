@@ -1,5 +1,6 @@
 import { isInFailed, isWithin } from '../core/attempts';
 import type { Attention } from '../core/attention';
+import { iso } from '../core/duration';
 import { hasWorkflow } from '../core/identity';
 import { restore } from '../core/json';
 import type { Failure } from '../core/outcome';
@@ -127,7 +128,6 @@ export interface Description extends Summary {
   actions: { action: string; target: string; by: string; why: string | null; at: string }[];
 }
 
-const iso = (ms: number): string => new Date(ms).toISOString();
 const isoIfSet = (ms: number | null | undefined): string | undefined => (ms ? iso(ms) : undefined);
 
 function statusOf(row: StepHead, undone: boolean, superseded: boolean): StepStatus {

@@ -4,7 +4,7 @@ import type { Seen } from '../core/remedy';
 import type { Outcome } from '../core/outcome';
 import { readRecord } from '../ledger/records';
 import { readInput } from '../ledger/sagas';
-import { type Acted, type Author, passOn } from './act';
+import { type Acted, type Author, tellWorkflow } from './act';
 import type { ClientContext } from './context';
 import { describe, type Description } from './describe';
 import { acknowledge } from './losses';
@@ -124,7 +124,7 @@ export function handleOf<Output>(
 ): SagaHandle<Output> {
   const ui = (process.env.TEMPORAL_UI_URL || 'http://localhost:8233').replace(/\/$/, '');
   const { namespace } = context.sync.workflows;
-  const passedOn = (acted: Acted): Promise<Acted> => passOn(context, id).then(() => acted);
+  const told = (acted: Acted): Promise<Acted> => tellWorkflow(context, id).then(() => acted);
   return {
     workflowId: id,
     uiUrl: `${ui}/namespaces/${encodeURIComponent(namespace)}/workflows/${encodeURIComponent(id)}`,
@@ -139,8 +139,8 @@ export function handleOf<Output>(
     resume: (author = {}) => resume(context, id, author),
     move: (taskQueue, author = {}) => move(context, id, taskQueue, author),
     acknowledge: (author = {}) => acknowledge(context, id, author),
-    approve: (name, shown) => answerApproval(context, id, name, true, shown).then(passedOn),
-    reject: (name, shown) => answerApproval(context, id, name, false, shown).then(passedOn),
-    send: (event, payload, options) => send(context, id, event, payload, options?.id).then(passedOn),
+    approve: (name, shown) => answerApproval(context, id, name, true, shown).then(told),
+    reject: (name, shown) => answerApproval(context, id, name, false, shown).then(told),
+    send: (event, payload, options) => send(context, id, event, payload, options?.id).then(told),
   };
 }

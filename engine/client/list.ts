@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Reason } from '../core/attention';
+import { iso } from '../core/duration';
 import { InvalidInput } from '../core/errors';
 import { undoActivity } from '../core/protocol';
 import { parse } from '../core/schema';
@@ -45,7 +46,7 @@ export const inBrief = ({ reason, step, isUndo, receiver, since }: ListedFlag): 
   reason,
   step: step === null ? undefined : isUndo ? undoActivity(step) : step,
   receiver: receiver ?? undefined,
-  since: new Date(since).toISOString(),
+  since: iso(since),
 });
 
 /** Newest first. */

@@ -1,4 +1,5 @@
 import type { SagaEvent } from '../core/definitions';
+import { iso } from '../core/duration';
 import { InputMismatch, InvalidInput, Refused } from '../core/errors';
 import { checkKey, checkName, fingerprint, isOnce } from '../core/identity';
 import { differingFields, restore, store } from '../core/json';
@@ -81,7 +82,7 @@ export async function answerApproval(
   const entry = { by, why: shown.why, action: approved ? 'approve' : 'reject', target: name };
 
   return act(context, id, entry, async (sql, { saga, waits, now }) => {
-    const decision: Decision = { approved, by, at: new Date(now).toISOString(), why: why ?? undefined };
+    const decision: Decision = { approved, by, at: iso(now), why: why ?? undefined };
     const message = {
       name: APPROVAL_PREFIX + name,
       id: match,

@@ -1,4 +1,5 @@
 // What a dashboard asks of the whole ledger.
+import { iso } from '../core/duration';
 import { countActivity, HOUR_MS } from '../ledger/activity';
 import { approvalGroups, type FlagGroup, flagGroups, lastReconciled } from '../ledger/overview';
 import type { ClientContext } from './context';
@@ -40,8 +41,6 @@ export interface Activity {
 const EXAMPLES = 5;
 const HOURS = 24;
 const MOST_ENDINGS = 100_000;
-
-const iso = (ms: number): string => new Date(ms).toISOString();
 
 const waiting = (row: FlagGroup['oldest'][number] & { expiresAt?: number | null }): Waiting => ({
   workflowId: row.id,

@@ -109,7 +109,7 @@ export async function performAll<One extends Item>(
   const tally: Tally<One> = { done: 0, repeated: 0, refused: [], untried: remedies.length };
   const failures: unknown[] = [];
 
-  async function attempt(remedy: One): Promise<Result<One>> {
+  async function performOne(remedy: One): Promise<Result<One>> {
     try {
       const acted = await perform(context, remedy, { by, why, scopes });
       tally[acted.repeated ? 'repeated' : 'done'] += 1;
@@ -129,7 +129,7 @@ export async function performAll<One extends Item>(
     for (const ofOneSaga of queue) {
       for (const remedy of ofOneSaga) {
         if (failures.length > 0 || signal?.aborted || context.closing.aborted) return;
-        const result = await attempt(remedy);
+        const result = await performOne(remedy);
         tally.untried -= 1;
         onResult?.(result);
       }

@@ -65,7 +65,7 @@ function requireNarrow(filter: Filter): void {
 }
 
 /** Adds what the action implies, so that an index leaves out the sagas that it could never apply to. */
-function narrowed(choice: Choice, filter: Filter): Filter {
+export function narrowed(choice: Choice, filter: Filter): Filter {
   const having = (status: Filter['status']): Filter =>
     filter.status === 'attention'
       ? { ...filter, attention: true, status }

@@ -1,3 +1,4 @@
+import { iso } from '../core/duration';
 import { NotFound, Refused } from '../core/errors';
 import { checkKey, checkName } from '../core/identity';
 import { declareReceivers, holdPause, type ListedReceiver, listReceivers, setPause } from '../ledger/receivers';
@@ -38,8 +39,6 @@ export interface Paused {
   /** True if it was already in that state, so nothing changed. */
   repeated: boolean;
 }
-
-const iso = (ms: number): string => new Date(ms).toISOString();
 
 function stateOf({ name, scope, terms, health: { down, failing }, why, ...row }: ListedReceiver): ReceiverState {
   return {

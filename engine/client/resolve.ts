@@ -7,7 +7,7 @@ import { resolvedLanded, resolvedNotLanded } from '../model/interventions';
 import { type Landing } from '../model/transitions';
 import { hasEffect } from '../model/facts';
 import { fromJson, keepOutput } from '../runner/values';
-import { act, type Acted, type Author, passOn } from './act';
+import { act, type Acted, type Author, tellWorkflow } from './act';
 import type { ClientContext } from './context';
 import { movedOn, requireAsSeen, rewrite, rowOf, targetOf } from './step-row';
 
@@ -36,7 +36,7 @@ export async function resolve(context: ClientContext, key: string, resolution: R
     );
     return true;
   });
-  await passOn(context, sagaId);
+  await tellWorkflow(context, sagaId);
   return acted;
 }
 

@@ -4,7 +4,7 @@ import type { Seen } from '../core/remedy';
 import { flagSaga, readSaga } from '../ledger/sagas';
 import { writeStep } from '../ledger/steps';
 import { waived } from '../model/interventions';
-import { act, type Acted, type Author, passOn, requireWorkflow } from './act';
+import { act, type Acted, type Author, tellWorkflow, requireWorkflow } from './act';
 import type { ClientContext } from './context';
 import { rowOf, targetOf, wasDoneAsSeen } from './step-row';
 
@@ -23,7 +23,7 @@ export async function resume(context: ClientContext, id: string, options: Resump
   if (options.anyway) return waive(context, id, options);
   await context.sync.requireConverter((await readSaga(context.db, id)).queue);
   // The reconciler may not have noticed yet that the workflow is gone.
-  await passOn(context, id);
+  await tellWorkflow(context, id);
   const entry = { ...options, action: 'resume', target: targetOf('', options) };
   const acted = await act(context, id, entry, async (_, found, onRecord) => {
     const { saga } = found;
@@ -62,7 +62,7 @@ async function waive(context: ClientContext, id: string, author: Author & Seen):
       return flagSaga(sql, saga, null);
     },
   );
-  await passOn(context, id);
+  await tellWorkflow(context, id);
   return acted;
 }
 

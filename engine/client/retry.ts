@@ -4,7 +4,7 @@ import type { SagaRow, StepRow } from '../model/rows';
 import { readSaga } from '../ledger/sagas';
 import { replaced } from '../model/interventions';
 import { hasEffect } from '../model/facts';
-import { act, type Acted, type Author, passOn } from './act';
+import { act, type Acted, type Author, tellWorkflow } from './act';
 import type { ClientContext } from './context';
 import { rerun } from './resume';
 import { movedOn, requireAsSeen, rewrite, rowOf } from './step-row';
@@ -22,7 +22,7 @@ export async function retry(context: ClientContext, key: string, author: Author 
   });
   // The body has already been told of that failure, so it must make the call again.
   if ((await readSaga(context.db, sagaId)).attention?.failedKey === target) await rerun(context, sagaId);
-  await passOn(context, sagaId);
+  await tellWorkflow(context, sagaId);
   return acted;
 }
 

@@ -10,7 +10,7 @@ import { readSaga, reverseSaga } from '../ledger/sagas';
 import { hasEffect, standingIn, supersededIn } from '../model/facts';
 import type { SagaRecord } from '../model/record';
 import type { StepHead } from '../model/rows';
-import { act, type Acted, type Author, passOn, requireWorkflow } from './act';
+import { act, type Acted, type Author, tellWorkflow, requireWorkflow } from './act';
 import type { ClientContext } from './context';
 
 /** What `handle.reverse` takes. */
@@ -50,7 +50,7 @@ export async function reverse(context: ClientContext, id: string, options: Rever
   for (let pauseMs = 50; ; pauseMs = Math.min(pauseMs * 1.5, LONGEST_PAUSE_MS)) {
     const { reversing, flagged } = await readSaga(context.db, id);
     // More than once, because the run that completed the saga may not have closed yet.
-    if (reversing && (pauseMs === 50 || pauseMs === LONGEST_PAUSE_MS)) await passOn(context, id);
+    if (reversing && (pauseMs === 50 || pauseMs === LONGEST_PAUSE_MS)) await tellWorkflow(context, id);
     if (!reversing || flagged || context.closing.aborted || performance.now() + pauseMs > until)
       return { ...acted, finished: !reversing };
     await sleep(pauseMs);

@@ -5,9 +5,8 @@ import { sagaId } from '../core/identity';
 import { restore, store } from '../core/json';
 import { DirectRun } from '../local/direct';
 import type { ClientContext } from './context';
-import { dispatchOf, type DispatchOptions } from './dispatch';
 import { awaitResult, checkUntil, type Decided, outcomeAt, type ResultOptions } from './result';
-import { checkOnce, definitionOf, start } from './start';
+import { checkOnce, definitionOf, dispatchOf, type DispatchOptions, start } from './start';
 
 export interface RunOptions extends ResultOptions, DispatchOptions {
   /** Keeps one tenant's keys apart from another's. */

@@ -1,5 +1,5 @@
 import { InvalidInput } from '../core/errors';
-import { isStepKey } from '../core/identity';
+import { isStepKey, MAX_KEY_LENGTH } from '../core/identity';
 import { sagasWith } from '../ledger/overview';
 import type { ClientContext } from './context';
 import { checkFilter } from './filter';
@@ -7,12 +7,9 @@ import { list } from './list';
 import type { InScopes } from './overview';
 import { summarise, type Summary } from './summary';
 
-/** The longest that a key or an id can be. */
-const LONGEST = 255;
-
 /** What comes along with a key that is copied from a chat, a log or a sentence. */
 const bare = (text: string): string =>
-  text.slice(0, 2 * LONGEST).replace(/^[\s\u200b"'`“‘(<#]+|[\s\u200b"'`”’)>.,;:]+$/g, '');
+  text.slice(0, 2 * MAX_KEY_LENGTH).replace(/^[\s\u200b"'`“‘(<#]+|[\s\u200b"'`”’)>.,;:]+$/g, '');
 
 /** The id in a link to the console or to the Temporal UI. */
 function inLink(text: string): string | undefined {
@@ -37,7 +34,7 @@ export async function search(context: Pick<ClientContext, 'db'>, text: string, o
   const { scopes } = checkFilter(options);
   const tried = new Set<string>();
   const isWorthTrying = (one: string): boolean =>
-    one.trim() !== '' && one.length <= LONGEST && !one.includes('\0') && one.isWellFormed() && !tried.has(one);
+    one.trim() !== '' && one.length <= MAX_KEY_LENGTH && !one.includes('\0') && one.isWellFormed() && !tried.has(one);
 
   for (const round of readings(text)) {
     const candidates = round.filter(isWorthTrying);

@@ -5,7 +5,7 @@ import type { StepHead } from '../model/rows';
 import { flagSaga } from '../ledger/sagas';
 import { replaced, skipped } from '../model/interventions';
 import { hasEffect } from '../model/facts';
-import { act, type Acted, type Author, passOn } from './act';
+import { act, type Acted, type Author, tellWorkflow } from './act';
 import type { ClientContext } from './context';
 import { movedOn, rewrite, rowOf, targetOf, wasDoneAsSeen } from './step-row';
 
@@ -34,7 +34,7 @@ export async function skip(context: ClientContext, key: string, author: Author &
     if (saga.attention?.keys?.includes(forwardKey)) await flagSaga(sql, saga, null);
     return true;
   });
-  await passOn(context, sagaId);
+  await tellWorkflow(context, sagaId);
   return acted;
 }
 

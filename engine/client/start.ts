@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { admit, type Admitted, isSaga, type Saga } from '../core/definitions';
-import type { Dispatch } from '../core/dispatch';
+import { admit, type Admitted, isSaga, type Saga, type SagaDefinition } from '../core/definitions';
+import { type Dispatch, type Priority, priorityOf } from '../core/dispatch';
 import { InvalidInput, Unavailable } from '../core/errors';
 import { restore, store } from '../core/json';
 import { hasEnded } from '../core/outcome';
@@ -9,8 +9,8 @@ import type { SagaRow } from '../model/rows';
 import { findSaga, startSaga, withdrawSaga } from '../ledger/sagas';
 import { currentTransaction, isInProgress } from '../ledger/transactions';
 import { takenBy } from '../reconciler/sync';
+import { dispatchWith } from '../runner/tracing';
 import type { ClientContext } from './context';
-import { dispatchOf, type DispatchOptions } from './dispatch';
 import { requireSameKeys } from './key-drift';
 
 export interface StartOptions extends DispatchOptions {
@@ -20,7 +20,7 @@ export interface StartOptions extends DispatchOptions {
   tx?: Tx | undefined;
 }
 
-export interface Started {
+interface Started {
   id: string;
   replayed: boolean;
   /** With `tx`: settles when the transaction is over and the workflow has been started. Never rejects. */
@@ -103,3 +103,14 @@ async function launchAfter(
   const saga = await findSaga(context.db, id);
   if (saga?.fingerprint === fingerprint) await launch(context, saga, input);
 }
+
+export interface DispatchOptions {
+  /** Overrides the saga's own `priority`, field by field. A repeated start does not change it. */
+  priority?: Priority | undefined;
+}
+
+export const dispatchOf = (
+  saga: SagaDefinition,
+  admitted: Admitted,
+  given: Priority | undefined,
+): Dispatch | undefined => dispatchWith(priorityOf(saga, admitted, given));

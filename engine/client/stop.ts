@@ -9,7 +9,7 @@ import type { Sql } from '../ledger/database';
 import type { SagaRow } from '../model/rows';
 import { fenceSaga, readSaga, rollBackSaga } from '../ledger/sagas';
 import { withdrawn } from '../model/interventions';
-import { act, type Acted, type Author, passOn, requireWorkflow, signature } from './act';
+import { act, type Acted, type Author, tellWorkflow, requireWorkflow, signature } from './act';
 import type { ClientContext } from './context';
 import { rewrite, targetOf, wasDoneAsSeen } from './step-row';
 
@@ -63,7 +63,7 @@ export async function stop(
     return !saga.failure || (!deferred && !hasEnded(saga.status) && saga.attention?.reason === 'abandoned');
   });
 
-  await passOn(context, id);
+  await tellWorkflow(context, id);
   const saga = await readSaga(db, id);
   if (hasEnded(saga.status) && before.attention?.reason === 'unpolled') await closeWorkflow(context, saga);
   // While the stop is deferred, a new run might find it refused and go forward. The reconciler settles the doubt first.

@@ -1,3 +1,4 @@
+import { iso } from '../core/duration';
 import type { SagaStatus } from '../core/outcome';
 import type { SagaRow } from '../model/rows';
 
@@ -24,5 +25,5 @@ export const summarise = (
   scope,
   status: flagged ? 'attention' : status,
   phase: status,
-  startedAt: new Date(createdAt).toISOString(),
+  startedAt: iso(createdAt),
 });

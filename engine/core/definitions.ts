@@ -99,3 +99,5 @@ export function defineEvent<Payload extends ZodType>(event: SagaEvent<Payload>):
   if (!isSchema(event.payload)) throw new InvalidInput(`Event ${event.name} needs a zod schema as its payload.`);
   return event;
 }
+
+export const isEvent = (value: unknown): value is SagaEvent => isSchema((value as SagaEvent | undefined)?.payload);

@@ -15,3 +15,5 @@ export function toMs(duration: Duration, what: string): number {
 }
 
 export const clamp = (value: number, least: number, most: number): number => Math.min(Math.max(value, least), most);
+
+export const iso = (ms: number): string => new Date(ms).toISOString();

@@ -5,7 +5,7 @@ import canonicalize from 'canonicalize';
 import { InvalidInput } from './errors';
 import { byteLength } from './json';
 
-const MAX_KEY_LENGTH = 255;
+export const MAX_KEY_LENGTH = 255;
 /** Temporal on a SQL store holds 255 bytes of a workflow id. */
 const MAX_ID_BYTES = 240;
 

@@ -79,4 +79,5 @@ export function differingFields(first: unknown, second: unknown): string[] {
   return walk(first, second, []).slice(0, 10);
 }
 
-const isBranch = (value: unknown): value is object => typeof value === 'object' && value !== null;
+export const isBranch = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null;

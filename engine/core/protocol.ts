@@ -10,6 +10,8 @@ import type { Failure, Outcome, SagaStatus } from './outcome';
 /** A step is scheduled under its own name, its undo under this one. */
 export const undoActivity = (step: string): string => `${step}.undo`;
 
+export const stepOfActivity = (type: string): string => type.replace(/\.undo$/, '');
+
 export type StepRequest =
   /**
    * `room` is how many bytes of output the history can take; `at` is the history event the call was made at. `raced`

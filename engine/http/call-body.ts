@@ -1,3 +1,4 @@
+import { isPlain } from '../core/json';
 import { unsendable } from './call-errors';
 
 /** Give one of these at most. */
@@ -75,8 +76,5 @@ function refuseLoss(this: Record<string, unknown>, name: string, value: unknown)
 }
 
 /** A stream, or an instance of a class that has only private fields. */
-function hidesItsData(value: object): boolean {
-  const prototype: unknown = Object.getPrototypeOf(value);
-  const isPlain = prototype === null || Object.getPrototypeOf(prototype) === null;
-  return !isPlain && (Symbol.asyncIterator in value || Object.keys(value).length === 0);
-}
+const hidesItsData = (value: object): boolean =>
+  !isPlain(value) && (Symbol.asyncIterator in value || Object.keys(value).length === 0);

@@ -19,14 +19,14 @@ const HEADER_KEY = /^(?! )[ -~]+(?<! )$/;
 
 export function buildRequest(address: string | URL, options: RequestOptions): Request {
   const { key, keyIn = {} } = options;
-  const url = attempt(() => new URL(address), 'the URL is not valid. Give an absolute http or https URL');
+  const url = orUnsendable(() => new URL(address), 'the URL is not valid. Give an absolute http or https URL');
   if (!['http:', 'https:'].includes(url.protocol)) throw unsendable('the URL must start with http:// or https://');
   if (url.username || url.password) throw unsendable('the URL holds credentials. Put them in a header');
   if (key === '' || (key === undefined && options.keyIn)) throw unsendable("the key is missing. Pass the step's key");
 
   const headers = new Headers({ accept: 'application/json' });
   const setHeader = (name: string, value: string) =>
-    attempt(() => headers.set(name, value), 'a header is not valid. Look for line breaks and non-ASCII text');
+    orUnsendable(() => headers.set(name, value), 'a header is not valid. Look for line breaks and non-ASCII text');
   if (options.json !== undefined) setHeader('content-type', 'application/json');
   for (const [name, value] of headersIn(options.headers ?? {})) setHeader(name, value);
   if (options.body !== undefined && !headers.has('content-type'))
@@ -39,7 +39,7 @@ export function buildRequest(address: string | URL, options: RequestOptions): Re
     setHeader(keyIn.header ?? 'Idempotency-Key', headerValue(key, keyIn.quoted));
   const body = encodeBody(options, key !== undefined && 'field' in keyIn ? [keyIn.field, key] : undefined);
   const method = options.method?.toUpperCase() ?? (body === undefined ? 'GET' : 'POST');
-  return attempt(
+  return orUnsendable(
     // A followed redirect can turn a POST that landed into a refused connection.
     () => new Request(url, { method, headers, body, redirect: 'manual' }),
     'the method is not valid, or takes no body',
@@ -58,7 +58,7 @@ function headerValue(key: string, quoted = false): string {
 }
 
 /** The platform's errors quote the URL or header that they refuse, so they are replaced, and not kept as a cause. */
-function attempt<T>(build: () => T, problem: string): T {
+function orUnsendable<T>(build: () => T, problem: string): T {
   try {
     return build();
   } catch {

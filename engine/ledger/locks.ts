@@ -1,3 +1,4 @@
+import { iso } from '../core/duration';
 import type { Sql } from './database';
 import { onSaga } from './sagas';
 
@@ -25,5 +26,5 @@ export async function heldLocks(sql: Sql, scopes: string[] | undefined, limit: n
      ORDER BY taken_at LIMIT $2`,
     [scopes, limit],
   );
-  return rows.map((row) => ({ ...row, since: new Date(row.since).toISOString() }));
+  return rows.map((row) => ({ ...row, since: iso(row.since) }));
 }

@@ -1,4 +1,11 @@
-import { Client, type ClientOptions, Connection, type ConnectionLike } from '@temporalio/client';
+import {
+  Client,
+  type ClientOptions,
+  Connection,
+  type ConnectionLike,
+  defaultGrpcRetryOptions,
+  makeGrpcRetryInterceptor,
+} from '@temporalio/client';
 import type { Codec } from '../core/codec';
 import { historyConverter } from './converter';
 import { temporalSettings } from './settings';
@@ -29,4 +36,18 @@ export function openTemporal(options: TemporalOptions & { codecs?: readonly Code
     workflows: new Workflows(new Client({ connection, namespace, dataConverter, interceptors }), !!worker),
     close: async () => (given ? undefined : connection.close()),
   };
+}
+
+/** Lends the config's connection to Temporal, or else a new one. */
+export async function withConnection<T>(
+  settings: TemporalOptions,
+  use: (connection: ConnectionLike) => Promise<T>,
+): Promise<T> {
+  if (settings.connection) return use(settings.connection);
+  const connection = Connection.lazy({
+    ...temporalSettings(settings).connectionOptions,
+    // Gives up on a server that is down after a second. The SDK's own retries would keep a person waiting for twenty.
+    interceptors: [makeGrpcRetryInterceptor(defaultGrpcRetryOptions({ maxAttempts: 4 }))],
+  });
+  return use(connection).finally(() => connection.close());
 }

@@ -15,6 +15,7 @@ import {
   type PayloadCodec,
   type ProtoFailure,
 } from '@temporalio/common';
+import { iso } from '../core/duration';
 import { Unavailable } from '../core/errors';
 import { fingerprint } from '../core/identity';
 import { ATTENTION_ATTRIBUTE, CONCEALED, STATUS_ATTRIBUTE, type Wake, WAKE_SIGNAL } from '../core/protocol';
@@ -198,7 +199,7 @@ export class Workflows {
 
   /** The runs under one id, or those started on a queue in an interval. The list can lag by some seconds. */
   async *runs(of: { id: string } | { taskQueue: string; from: number; to: number }): AsyncGenerator<RunInfo> {
-    const time = (ms: number): string => quoted(new Date(ms).toISOString());
+    const time = (ms: number): string => quoted(iso(ms));
     const query =
       'id' in of
         ? `WorkflowId = ${quoted(of.id)}`

@@ -5,7 +5,7 @@ import { newPool } from '../ledger/pool';
 export type Statement = 'commit' | 'hand-over' | 'other';
 
 /** Comes between a statement and the database. It may hold back the statement or its answer, or throw. */
-export type AroundStatement = (statement: Statement, send: () => Promise<unknown>) => Promise<unknown>;
+type AroundStatement = (statement: Statement, send: () => Promise<unknown>) => Promise<unknown>;
 
 const WRITES = /\.(advance|claim_step|write_step|move_attempt|drop_calls|await_locks)\(|^UPDATE /;
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ActivityInterceptorsFactory } from '@temporalio/worker';
-import { type Later, STEP_FAILED, type StepReply, type StepRequest } from '../core/protocol';
+import { type Later, STEP_FAILED, stepOfActivity, type StepReply, type StepRequest } from '../core/protocol';
 import { minus, type Tally } from './counts';
 import type { TrialCall, Trial } from './trial';
 
@@ -15,7 +15,7 @@ export const intercept =
       async execute(input, next) {
         const { activityType: name, workflowExecution, isLocal } = context.info;
         const trial = trials.get(workflowExecution?.workflowId ?? '');
-        if (!trial || !steps.has(name.replace(/\.undo$/, ''))) return next(input);
+        if (!trial || !steps.has(stepOfActivity(name))) return next(input);
         await trial.beforeWorkerStep?.();
         if (trial.over) return FENCED;
 

@@ -19,7 +19,7 @@ export interface Explored {
   failed: Map<Row, string>;
 }
 
-export interface Search {
+interface Search {
   steps: Map<string, CompiledStep>;
   run: RunCounted;
   reference: Reference;

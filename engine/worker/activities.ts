@@ -3,7 +3,7 @@ import { ApplicationFailure } from '@temporalio/common';
 import { InvalidInput } from '../core/errors';
 import { JOIN } from '../core/join';
 import { isStepKey } from '../core/identity';
-import { type StepRequest, undoActivity } from '../core/protocol';
+import { stepOfActivity, type StepRequest, undoActivity } from '../core/protocol';
 import type { Runner } from '../runner/runner';
 import { bookkeeping } from '../runner/saga/bookkeeping';
 import type { ActivityHost } from './activity-host';
@@ -53,7 +53,7 @@ export function allActivities(
   const fallback = (...args: never[]): unknown => {
     const type = Context.current().info.activityType;
     const [request] = args as unknown[];
-    if (isStepRequest(request)) return serve(type.replace(/\.undo$/, ''))(request);
+    if (isStepRequest(request)) return serve(stepOfActivity(type))(request);
     if (theirs.default) return theirs.default(...args);
     // The failure that Temporal itself would give, for workflows that go by its type.
     throw ApplicationFailure.retryable(`No activity ${type} is registered. Pass it to the worker.`, 'NotFoundError');

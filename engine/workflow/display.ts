@@ -11,7 +11,7 @@ export const STATUS = defineSearchAttributeKey(STATUS_ATTRIBUTE, 'KEYWORD');
 const ATTENTION = defineSearchAttributeKey(ATTENTION_ATTRIBUTE, 'KEYWORD');
 
 /** Text as a Markdown code span, inside which nothing is markup once backticks and table bars are gone. */
-export const code = (text: string, limit = 1000): string =>
+const code = (text: string, limit = 1000): string =>
   `\`${printable(text, limit).replaceAll('`', 'ˋ').replaceAll('|', '¦')}\``;
 
 /** What the Temporal UI shows of a saga: its current details and its search attributes. */

@@ -10,7 +10,7 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import { inherited } from '../core/dispatch';
-import { type Elsewhere, type Later, type Routing, STEP_FAILED } from '../core/protocol';
+import { type Elsewhere, type Later, type Routing, STEP_FAILED, stepOfActivity } from '../core/protocol';
 import { witness } from './witness';
 
 /** One policy for everything. The workflow cannot know a step's options, so the runner enforces them. */
@@ -49,7 +49,7 @@ export function ask<Reply>(type: string, asked: object, { inline, summary }: Opt
   const heard = (reply: Reply & object): Reply => (answered(reply), reply);
   return CancellationScope.nonCancellable(async () => {
     let later: Later | undefined;
-    const step = type.replace(/\.undo$/, '');
+    const step = stepOfActivity(type);
     // Stated, and not left to be inherited, so that it shows on the activity and in its `info`.
     const priority = inherited(workflowInfo().priority);
     let taskQueue = stepQueues.get(step);

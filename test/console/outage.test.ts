@@ -1,6 +1,6 @@
 import { connect } from 'stepkey/client';
 import { consoleHandler, serveConsole } from 'stepkey/console';
-import { withConnection } from '../../engine/temporal/impatient';
+import { withConnection } from '../../engine/temporal/open';
 import { startProxy } from '../../simulators/tcp-proxy';
 import { until } from '../support/until';
 import { confirm, follow, leave, search, sees, textOf, useBrowser } from './support/browser';

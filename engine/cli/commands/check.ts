@@ -41,7 +41,7 @@ async function run(options: Options, command: Command): Promise<void> {
 
   const { checkDeploy } = await import('../../check/check.js');
   const { logErrorsOnly } = await import('../../check/quiet.js');
-  const { withConnection } = await import('../../temporal/impatient.js');
+  const { withConnection } = await import('../../temporal/open.js');
   logErrorsOnly();
   const onFinding = (finding: Finding): void =>
     report(json, finding, [`${finding.breaks ? 'BREAKS' : 'note  '}  ${finding.workflowId}: ${finding.message}`]);

@@ -4,7 +4,7 @@ import type { Command } from 'commander';
 import { examples, wholeNumber } from '../options';
 import { openProject } from '../project';
 import { withSagasOf } from '../session';
-import { errorOf, report, warn } from '../terminal';
+import { errorOf, interruption, report, warn } from '../terminal';
 
 interface Options {
   port?: number;
@@ -38,8 +38,7 @@ async function run({ steps: path, ...options }: Options, command: Command): Prom
         sagas,
         onError: (error) => warn(errorOf(error).message),
       });
-      // `on`, not `once`: npx passes Ctrl-C on, so it arrives twice.
-      const interrupted = new Promise((resolve) => process.on('SIGINT', resolve).on('SIGTERM', resolve));
+      const interrupted = interruption();
       report(flags.json, { url }, ['The console is up, for whoever has this link. Ctrl-C stops it.', `  ${url}`]);
       await interrupted;
       await close();

@@ -2,7 +2,7 @@ import { join, relative } from 'node:path';
 import type { Command } from 'commander';
 import { loadConfig } from '../config-file';
 import { examples, type Globals } from '../options';
-import { report, warn } from '../terminal';
+import { interruption, report, warn } from '../terminal';
 
 export function addDev(program: Command): void {
   program
@@ -25,8 +25,7 @@ async function run(_: object, command: Command): Promise<void> {
     ui: true,
     log: (text) => text.split('\n').forEach(warn),
   });
-  // `on`, not `once`: npx passes Ctrl-C on, so it arrives twice.
-  const interrupted = new Promise((resolve) => process.on('SIGINT', resolve).on('SIGTERM', resolve));
+  const interrupted = interruption();
 
   const { temporalAddress, uiUrl } = stack;
   // The database's URL holds its password, so it stays in the file.

@@ -38,9 +38,8 @@ async function run(_: object, command: Command): Promise<void> {
 
 async function temporalChecks(settings: Config, busy: string[]): Promise<Check[]> {
   const { checkTemporal } = await import('../../client/doctor.js');
-  const { openTemporal } = await import('../../temporal/open.js');
+  const { openTemporal, withConnection } = await import('../../temporal/open.js');
   const { defaultTaskQueue } = await import('../../temporal/settings.js');
-  const { withConnection } = await import('../../temporal/impatient.js');
   try {
     return await withConnection(settings, (connection) => {
       const { workflows } = openTemporal({ ...settings, connection });

@@ -1,14 +1,11 @@
 import { type Command, Option } from 'commander';
-import type { SagaEvent } from '../../core/definitions';
-import { isSchema } from '../../core/schema';
+import { isEvent } from '../../core/definitions';
 import { readJson, type Source } from '../input';
 import { named } from '../modules';
 import { examples } from '../options';
 import { loadWorkflows } from '../project';
 import { withSagas } from '../session';
 import { report } from '../terminal';
-
-const isEvent = (value: unknown): value is SagaEvent => isSchema((value as SagaEvent | undefined)?.payload);
 
 export function addSend(program: Command): void {
   program

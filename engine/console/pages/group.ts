@@ -1,7 +1,7 @@
 // One action on many sagas: the choice of it, what it will touch, and what came of it.
 import { html } from 'hono/html';
 import type { Filter } from '../../client/filter';
-import type { Plan, Planned } from '../../client/plan';
+import { narrowed, type Plan, type Planned } from '../../client/plan';
 import { InvalidInput } from '../../core/errors';
 import { choiceIn, type ChoiceName, choiceOf, CHOICES, isChoice, markOf } from '../choices';
 import { filterIn, filterOf } from '../filter';
@@ -32,12 +32,10 @@ function groupOf(visit: Visit): Filter {
 
 /** Those that the action could apply to, so that a few old sagas are not hidden behind many new ones of another kind. */
 function candidates(name: ChoiceName, filter: Filter): Filter {
-  if (name === 'approve' || name === 'reject') return filter;
-  if (name !== 'cancel' && name !== 'reverse') return { ...filter, attention: true };
-  const status = name === 'cancel' ? 'running' : 'completed';
-  if (filter.status === 'attention') return { ...filter, attention: true, status };
-  // No scopes match no saga.
-  return (filter.status ?? status) === status ? { ...filter, status } : { ...filter, scopes: [] };
+  const choice = choiceOf(name, { approval: filter.approval });
+  const [needed, wanted] = [narrowed(choice, {}).status, narrowed(choice, filter)];
+  // The filter asks for another status than the action needs. An empty list of scopes matches no saga.
+  return needed && needed !== wanted.status ? { ...wanted, scopes: [] } : wanted;
 }
 
 /** Plans for the newest `size` candidates only, since a filter may match millions. */

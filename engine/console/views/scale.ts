@@ -7,7 +7,7 @@ export type Mark =
   | { is: 'bar' | 'thin' | 'doubt'; from: number; to: number }
   | { is: 'sent' | 'looked' | 'erred' | 'cap'; from: number; to?: undefined };
 
-export interface Scale {
+interface Scale {
   place(time: number): string;
   ticks: { place: string; label: string }[];
 }
@@ -34,7 +34,7 @@ export function scaleOf(start: number, end: number): Scale {
   return { place, ticks: Array.from({ length: steps + 1 }, (_, index) => tick(index)) };
 }
 
-export function draw({ is, from, to }: Mark, place: Scale['place']): Html {
+function draw({ is, from, to }: Mark, place: Scale['place']): Html {
   const x = place(from);
   if (to !== undefined) return html`<line class="${is}" x1="${x}" x2="${place(to)}" y1="11" y2="11" />`;
   if (is === 'sent' || is === 'looked') return html`<circle class="${is}" cx="${x}" cy="11" r="4" />`;

@@ -18,7 +18,7 @@ interface Row {
   details: Content;
 }
 
-export interface TimelineOptions {
+interface TimelineOptions {
   showValues: boolean;
   /** What a person can do about this call. */
   actionsOn(step: StepDescription): Content;

@@ -1,8 +1,7 @@
 import { parseItem } from 'structured-headers';
-import { fingerprint } from '../../core/identity';
+import { fingerprint, MAX_KEY_LENGTH } from '../../core/identity';
 import { Problem } from './problem';
 
-const MAX_KEY_LENGTH = 255;
 /** No space, so two headers that were joined with ', ' are refused. */
 const BARE = /^[!#-~]+$/;
 

@@ -61,7 +61,7 @@ export function oneTurn(ledger: Ledger, step: EndpointStep, input: unknown, plac
   return turn;
 }
 
-export interface Operation {
+interface Operation {
   step: EndpointStep;
   scope: string;
   key: string;

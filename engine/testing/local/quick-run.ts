@@ -22,7 +22,7 @@ import { activatorOf, globalsOf } from './sandbox';
 
 const LONGEST_MS = 100 * 365 * 86_400_000;
 
-export interface Scene {
+interface Scene {
   id: string;
   ledgerId: string;
   saga: SagaDefinition;

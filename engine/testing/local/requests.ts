@@ -1,6 +1,6 @@
 // Serves a run's requests as a worker would, with its rests on the simulated clock.
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { Tried } from '../../core/protocol';
+import { stepOfActivity, type Tried } from '../../core/protocol';
 import type { Runner } from '../../runner/runner';
 import { bookkeeping } from '../../runner/saga/bookkeeping';
 import { Again, type Asker, type Handler } from '../../runner/saga/handler';
@@ -38,7 +38,7 @@ export class Requests {
     const { clock, runner } = this;
     const isBookkeeping = Object.hasOwn(this.ledger, type);
     const handler = (
-      isBookkeeping ? this.ledger[type] : stepHandler(runner, type.replace(/\.undo$/, ''), () => undefined)
+      isBookkeeping ? this.ledger[type] : stepHandler(runner, stepOfActivity(type), () => undefined)
     ) as Handler<object, object>;
     const since = clock.now;
     const request = await this.track(type, this.carry(asked, `the request for ${type}`));

@@ -12,7 +12,7 @@ const LONGEST_PAUSE_MS = 500;
 const RESULT_PATIENCE_MS = 5000;
 
 /** Starts the saga, and follows it until it ends or needs a person, or `waitMs` has passed. */
-export async function runSaga(sagas: Sagas, saga: Saga, operation: Operation, waitMs: number): Promise<ToolState> {
+export async function followSaga(sagas: Sagas, saga: Saga, operation: Operation, waitMs: number): Promise<ToolState> {
   const { key, scope, input } = operation;
   const deadline = performance.now() + waitMs;
   const handle = sagas.get(saga, key, { scope });
