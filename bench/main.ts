@@ -1,3 +1,4 @@
+// The benchmark, run by `npm run bench`. It compares stepkey with the other ways in contenders/ of doing the same work.
 import { mkdir, writeFile } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
 import { Command, Option } from 'commander';

@@ -1,3 +1,5 @@
+// This folder has small HTTP servers that stand in for Stripe, Salesforce and others in the examples and the tests.
+// Each keeps its own book of effects, and can be given faults. None imports stepkey.
 import type { Address } from './base/serve';
 import { CREDENTIAL } from './base/tokens';
 import { EMAIL_TOKEN, type EmailOptions, startEmail } from './email';

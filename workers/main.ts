@@ -1,3 +1,4 @@
+// The order application's worker.
 import { createWorker } from 'stepkey/worker';
 import { settings } from '../activities/providers/settings';
 import { createTables } from '../activities/providers/tables';

@@ -1,3 +1,5 @@
+// This folder offers a step or a saga to a language model as a tool that is safe to call again. This file has what the
+// two kinds of tool share.
 import type { ZodObject, ZodType } from 'zod';
 import type { Sagas } from '../client/connect';
 import { type Duration, toMs } from '../core/duration';

@@ -1,4 +1,5 @@
-// Attention in plain words, with the commands that resolve it. No payload appears here: this text goes to pagers.
+// This folder puts attention into plain words, with the commands that resolve it. No user's value may appear here,
+// because this text goes to pagers.
 import type { Attention } from '../core/attention';
 import { iso } from '../core/duration';
 import { remedyOf } from '../core/remedy';

@@ -1,5 +1,6 @@
-// A mark names what a person saw when they chose a remedy. It is worked out again under the saga's lock, and the
-// action is refused if it differs. Each covers what its action depends on and no more, so that it lasts while it can.
+// A remedy carries a mark, which is a hash of the state that the person saw: the `--seen` option. The mark is worked
+// out again under the saga's lock, and the action is refused if it differs. Each covers only what its action depends
+// on, so that an unrelated change does not spoil it.
 import { fingerprint } from '../core/identity';
 import type { Action } from '../core/remedy';
 import type { SagaRecord } from '../model/record';

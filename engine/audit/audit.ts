@@ -1,6 +1,8 @@
+// This folder compares a receiver's own list of effects with the ledger, and exports a period's effects (export.ts).
+//
 // An audit has three passes. It walks the ledger for the period's rows, reads the receiver's lists, and then judges
 // each key against its rows as they are by then. A claim commits before its send, so a listed key that is not in the
-// ledger afterwards was never there; and only a row that had landed before the lists began can be missing from them.
+// ledger afterwards was never there. Only a row that had landed before the lists began can be missing from them.
 import { type Duration, toMs } from '../core/duration';
 import { InvalidInput } from '../core/errors';
 import { isStepKey } from '../core/identity';

@@ -123,7 +123,8 @@ export function judge(family: Family, terms: Terms): Result[] {
 
     const mustAgree = !mayRepeat && allowed === 1;
     if (!isOfPeriod) {
-      // Its own period's audit lists all the time in which it was being sent. What was made at another time is a second.
+      // The row belongs to another period. An effect that was made in this one, outside the time in which the row was
+      // being sent, is a duplicate.
       const isApart = sent.latest + skewMs < period.from || sent.earliest - skewMs >= period.to;
       if (!isApart || !mustAgree || seen.some(({ same }) => same)) return [];
       return [

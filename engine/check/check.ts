@@ -1,4 +1,5 @@
-// What a deploy would do to the sagas in flight. It reads the ledger and Temporal, runs no step, and changes nothing.
+// This folder says what a deploy would do to the sagas in flight. It reads the ledger and Temporal, runs no step, and
+// changes nothing.
 import { Worker } from '@temporalio/worker';
 import { keyHasChanged } from '../client/key-drift';
 import { InvalidInput, Refused } from '../core/errors';

@@ -1,4 +1,6 @@
 #!/usr/bin/env node
+// This folder is the `stepkey` command. Each command is in commands/, and imports the engine only when it runs, so that
+// the others start quickly.
 import { Console } from 'node:console';
 import { CommanderError } from 'commander';
 import { EXIT, exitCodeOf } from './exit';

@@ -82,7 +82,10 @@ export async function start(
   return found && (await record()).saga.createdAt !== row.createdAt ? { ...started, replayed: true } : started;
 }
 
-/** Nothing, unless some run had this id already: a racing start's, another ledger's, or one that this ledger forgot or lost. */
+/**
+ * Starts the workflow if the saga needs one. It answers only if some run had this id already: a racing start's, another
+ * ledger's, or one that this ledger has forgotten or lost.
+ */
 async function launch({ sync }: ClientContext, saga: SagaRow, input: unknown): Promise<{ other?: string } | undefined> {
   if (saga.started || saga.leased || hasEnded(saga.status) || (await sync.start(saga, input, 'first')))
     return undefined;

@@ -21,7 +21,10 @@ export async function rewrite(sql: Sql, key: string, now: number, change: (row: 
   await writeStep(sql, row, change(quiet(row, now)));
 }
 
-/** What an action is recorded against. "It did not land", said of one send, must never be taken for the next one. */
+/**
+ * What an action is recorded against. It includes the `seen` mark, so that "it did not land", said of one send, is not
+ * taken to be about the next.
+ */
 export const targetOf = (key: string, { seen }: Seen): string =>
   seen ? `${key} seen ${printable(String(seen), 20)}`.trimStart() : key;
 

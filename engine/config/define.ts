@@ -1,4 +1,5 @@
-// Every process of a project imports this folder, so it takes only types from the rest of the engine.
+// This folder defines and checks `stepkey.config.ts`. Every process of a project imports it, so it loads nothing from
+// the rest of the engine but core/.
 import { resolve } from 'node:path';
 import type { ConnectOptions } from '../client/connect';
 import type { ReconcilerOptions } from '../reconciler/reconciler';

@@ -1,4 +1,5 @@
-// Who is let in, and which page answers.
+// This folder is the operator's web console, rendered on the server from the client's calls. This file says who is let
+// in, and which page answers.
 import { type Context, Hono } from 'hono';
 import { csrf } from 'hono/csrf';
 import { HTTPException } from 'hono/http-exception';

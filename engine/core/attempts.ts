@@ -1,7 +1,9 @@
 // Where a call is among its saga's attempts. A path names an attempt and those around it, and '' is the saga itself.
 import { checkKey } from './identity';
 
-/** Step keys are made from these ids, so the form never changes. */
+/**
+ * The path of the attempt `name` inside the attempt `outer`. Step keys are made from it, so its form must never change.
+ */
 export const pathOf = (outer: string, name: string): string =>
   checkKey(callIdIn(outer, name.replace(/[%/]/g, encodeURIComponent)), "An attempt's name, with those around it,");
 
@@ -40,7 +42,8 @@ export function nearest<Call extends { callId: string; attempt: string; hasLande
     const found = own.some(({ hasLanded }) => hasLanded) || passedOn.length === 0 ? own : passedOn;
     if (found.length > 0) return found;
   }
-  // A call with no effect hides no other, but it was made.
+  // A call that had no effect counts only if no other was found, so that `undo` can tell it from a call that was never
+  // made.
   return named
     .filter(({ attempt }) => outwardsFrom(attempt).every((path) => isWithin(from, path) || hasSucceeded(path)))
     .slice(0, 1);

@@ -37,11 +37,11 @@ export type Reason = StepReason | SagaReason;
 
 export interface Concern<R extends Reason = Reason> {
   reason: R;
-  /** The engine's own words on this case. Never a payload. */
+  /** More about this case, in the engine's words. It never holds a user's values. */
   detail?: string | undefined;
 }
 
-/** A concern as stored. */
+/** A concern as the ledger stores it, with the time at which it was raised. */
 export interface Flag<R extends Reason = Reason> extends Concern<R> {
   since: number;
   /** `onAttention` has returned for it, or a process that has none has logged it. */

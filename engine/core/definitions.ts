@@ -1,4 +1,6 @@
-// The shapes of a user's definitions that both the sandbox and the outside need to know.
+// This folder has what every other part shares: errors, keys, the rules for JSON values, and the messages between a
+// saga and the runner. It does no I/O, so the workflow sandbox can import it. This file has the shapes of sagas, steps
+// and events.
 import type { output, ZodType } from 'zod';
 import { checkLocks, checkName, type Identity, identify } from './identity';
 import type { Priority } from './dispatch';

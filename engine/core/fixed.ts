@@ -1,10 +1,11 @@
-// A schema can draw a default, or change in a deploy. So what it makes of a value is written down once, and read
-// back from then on. Ledgers and histories hold this format: it never changes.
+// A schema can give another result each time, as with a random default, and a deploy can change it. So its first result
+// is stored, as the "fixed" value, and read back from then on. Ledgers and histories hold this format, so it must never
+// change.
 import { InvalidInput } from './errors';
 import { fingerprint } from './identity';
 import { checkDepth, isPlain, restore, type Stored } from './json';
 
-/** A parsed value as JSON, and the places in it that stand for something else, innermost first. */
+/** A parsed value as JSON. `types` lists the places that hold a date, a map or the like, innermost first. */
 export interface Snapshot {
   json?: unknown;
   types?: [path: string[], type: keyof typeof REVIVERS | 'instance'][] | undefined;
@@ -26,7 +27,7 @@ const digestOf = (instance: unknown): string =>
     JSON.stringify(instance, (_, part: unknown) => (typeof part === 'bigint' ? `${part}` : part)),
   ]);
 
-/** The digest alone would not do: it cannot see private fields, so it is the same for any two instances that have only those. */
+/** Names an instance by its path too. A digest cannot see private fields, so two different instances can share one. */
 const placeOf = (path: string[], digest: unknown): string => JSON.stringify([path, digest]);
 
 export function snapshot(value: unknown, what: string, instances?: Map<string, unknown>): Snapshot {
@@ -64,7 +65,10 @@ export function snapshot(value: unknown, what: string, instances?: Map<string, u
 
 export const holdsInstances = ({ types = [] }: Snapshot): boolean => types.some(([, type]) => type === 'instance');
 
-/** Uses up `json`. Class instances are taken from `today`, which is the same value parsed anew. */
+/**
+ * Makes the value from its snapshot, and changes `json` in doing so. Class instances are taken from `today`, which is
+ * the same value parsed anew.
+ */
 export function revive(taken: Snapshot, what: string, today?: unknown): unknown {
   const instances = new Map<string, unknown>();
   if (holdsInstances(taken)) snapshot(today, what, instances);
@@ -91,12 +95,15 @@ export const fix = (taken: Snapshot, stored: Stored): string =>
 export const unfix = (fixed: string, stored: Stored): Snapshot =>
   fixed === '' ? { json: restore(stored) } : (JSON.parse(fixed) as Snapshot);
 
-/** Stands for a fixed value that was lost, and is known not to be what the schema makes today. */
+/** Stored in place of a fixed value that was in lost commits, and that today's schema does not make again. */
 export const FIXED_AND_LOST = '?';
 
-/** As the body was given it, where the ledger has that. */
+/** The value that the saga's body was given, as JSON. Without a fixed value, it is the stored one. */
 export const asJson = (stored: Stored, fixed: Stored): unknown =>
   fixed && fixed !== FIXED_AND_LOST ? unfix(fixed, stored).json : restore(stored);
 
-/** Short enough to go into a history, where it outlives the ledger's copy. Nothing, if the schema changed nothing. */
+/**
+ * A short hash of a fixed value. It goes into the workflow's history, to check a value that is rebuilt after lost
+ * commits. `undefined` if the schema changed nothing.
+ */
 export const printOf = (fixed: Stored): string | undefined => (fixed ? fingerprint(fixed).slice(0, 12) : undefined);

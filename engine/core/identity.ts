@@ -43,7 +43,7 @@ export function checkKey(key: unknown, what: string): string {
 
 const MAX_LOCKS = 100;
 
-/** Nothing, if there are none. */
+/** The distinct names, or `undefined` if there are none. */
 export function checkLocks(names: unknown, whose: string): string[] | undefined {
   if (!Array.isArray(names) || names.length > MAX_LOCKS)
     throw new InvalidInput(`Give the locks of ${whose} as an array of at most ${MAX_LOCKS} names.`);

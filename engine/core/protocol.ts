@@ -14,8 +14,8 @@ export const stepOfActivity = (type: string): string => type.replace(/\.undo$/, 
 
 export type StepRequest =
   /**
-   * `room` is how many bytes of output the history can take; `at` is the history event the call was made at. `raced`
-   * says that only a race awaits the call, so it may have to be undone.
+   * `room` is how many bytes of output the history can take, and `at` is the history event at which the call was made.
+   * `raced` says that only a race awaits the call, so it may have to be undone.
    */
   | { do: 'run'; callId: string; input?: unknown; room: number; at: number; raced?: true; attempt?: string }
   | { do: 'settle'; key: string }
@@ -81,7 +81,10 @@ export interface CallRef {
   callId: string;
 }
 
-/** A call that must not stand. `attempt` is the one whose code asked for its undo. */
+/**
+ * A call whose effect is to be undone, because it lost a race or the body called `undo`. `attempt` is the one whose
+ * code asked.
+ */
 export interface GivenUp extends CallRef {
   attempt?: string | undefined;
 }
@@ -113,7 +116,11 @@ export interface AttemptFailure extends Failure {
   key?: string;
 }
 
-/** With it, an irreversible step does not refuse a failure: it raises attention, and the reply waits for a person. */
+/**
+ * Sent with a failure that the body cannot take back, such as an error that it threw. An irreversible effect then
+ * raises attention and the reply waits for a person, where a cancel would simply be refused. `failedKey` and `at` say
+ * which step a person's `retry` would try again, and from which history event.
+ */
 export interface Insistence {
   failedKey?: string | undefined;
   at?: number | undefined;
@@ -197,8 +204,8 @@ export interface Bookkeeping {
   };
   'stepkey.complete': {
     /**
-     * `used` are the effects that the body stands on, and `stray` ones went to code that had lost a race. `drop` gives
-     * calls up first, as `stepkey.drop` does.
+     * `used` are the keys of the effects that the body's result relies on. `stray` are those whose answers went to code
+     * that had lost a race. `drop` gives calls up first, as `stepkey.drop` does.
      */
     request: { used: string[]; stray?: string[]; drop?: CallRef[]; output?: unknown };
     /** The `dropped` rows must be undone first. */
@@ -220,7 +227,7 @@ export interface Bookkeeping {
       Ended | Unsettled | { is: 'standing'; rows: RowRef[]; failure: Failure } | { is: 'reversing'; rows: RowRef[] };
   };
   'stepkey.attempt': {
-    /** Opens it, or asks how it stands. With `ends`, proposes its ending: `failure`, or else success. */
+    /** Opens the attempt, or asks for its state. With `ends`, proposes its ending: `failure`, or else success. */
     request: { path: string; timeoutMs: number | null; ends?: true; failure?: AttemptFailure; insist?: Insistence };
     reply:
       | { is: 'open'; remainingMs: number | null; expiresAt: number | null }

@@ -1,3 +1,5 @@
+// This folder has `call`, with which a step makes an HTTP request (this file), and the endpoints that take effect once:
+// inbound/ for requests, and webhooks/ for deliveries.
 import { Rejected, TryLater, Unclear } from '../core/answers';
 import { printable } from '../core/text';
 import { errorForAnswer, errorForFailure, refusal, unsendable } from './call-errors';

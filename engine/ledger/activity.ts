@@ -23,7 +23,8 @@ export async function countActivity(
 ): Promise<Counts> {
   // The estimates are far too high, so PostgreSQL would spend longer on compiling the statement than on running it.
   await sql.rows('SET LOCAL jit = off');
-  // Joined to nothing, the scope fits no index. Its own would read all of a scope's past, and once for each queue.
+  // `|| ''` keeps the planner from using the index of scopes, which would read all of a scope's past once for each
+  // queue.
   const isWanted = "($1::text[] IS NULL OR scope || '' = ANY ($1)) AND queue <> 'ledger:'";
   const [row] = await sql.rows<Counts>(
     `WITH RECURSIVE queues AS (

@@ -18,7 +18,10 @@ const SAMPLE = 'stepkey';
 /** In place of a sample: somebody has chosen plain values. */
 const CHOSE_PLAIN = '';
 
-/** Settles how `db` encodes, or says why this process may not use the ledger. With `asks`, it does not guess. */
+/**
+ * Decides which codecs `db` uses, or throws if this process may not use the ledger. With `asks`, it throws where the
+ * options leave the choice open.
+ */
 export async function chooseCodecs(db: Database, options: CodecOptions, asks: boolean): Promise<Encoding> {
   const { codecs: given, dataConverter, migrate = true } = options;
   checkCodecs(given);

@@ -1,3 +1,5 @@
+// This folder has the ledger: its tables and functions (migrations/, and schema.sql to read), and a typed function for
+// each statement. This file is the connection that they all go through.
 import { hash } from 'node:crypto';
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import type { Pool, PoolClient, QueryConfig } from 'pg';
@@ -132,7 +134,7 @@ export class Database implements Sql {
     return this.chosen.encodes ? this.coded(values, call) : call(values);
   }
 
-  /** Runs an operation that changes nothing if its saga is `Behind`, and then again once that is mended. */
+  /** If the operation is refused because its saga is `Behind`, catches the saga up and runs the operation again. */
   private caughtUp<T>(operation: () => Promise<T>): Promise<T> {
     return operation().catch(async (error: unknown) => {
       if (!(error instanceof Behind)) throw error;
@@ -213,8 +215,8 @@ export class Database implements Sql {
   }
 
   /**
-   * Repeats an operation until the database answers, for one that must not be left half known. With `ifSent`, it
-   * gives up at once if its first try certainly changed nothing.
+   * Repeats an operation until the database answers, for a write whose result must be known. With `ifSent`, it gives up
+   * at once if its first try certainly changed nothing.
    */
   async untilAnswered<T>(operation: () => Promise<T>, { ifSent = false } = {}): Promise<T> {
     const began = performance.now();
@@ -235,7 +237,7 @@ export class Database implements Sql {
 
   /**
    * Waits for `work`, or throws `Unavailable` once the database has refused some write for a long time. The work
-   * goes on behind, since it may hold the only word of a send's result.
+   * carries on all the same, since it may hold the only record of how a send ended.
    */
   unlessStalled<T>(work: Promise<T>): Promise<T> {
     return new Promise((resolve, reject) => {

@@ -108,7 +108,9 @@ export async function markChecked(sql: Sql, id: string, loss: Loss, blind: boole
   return rows.length > 0;
 }
 
-/** The version leaps, so that it cannot equal one that some process read before the loss and still holds. */
+/**
+ * Writes a rebuilt row. Its version jumps ahead, so that it cannot equal one that some process read before the loss.
+ */
 export async function putStep(sql: Sql, row: StepRow): Promise<void> {
   await sql.rows(
     `WITH saga AS (UPDATE :schema.sagas SET version = version + 1 WHERE id = $2 RETURNING version)

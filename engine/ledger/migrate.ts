@@ -51,7 +51,7 @@ export function compatibleVersion(from: number): number {
   return from === 0 || next < 0 ? LATEST_VERSION : next;
 }
 
-/** The same, as a script for a DBA. */
+/** The statements from one version to another, as a script for a DBA. */
 export const migrationScript = (schema: string, from: number, to = LATEST_VERSION, ledgerId?: string): string =>
   inSchema(
     `BEGIN;\n${from === 0 ? 'CREATE SCHEMA IF NOT EXISTS :schema;\n' : ''}\n${statements(from, to, ledgerId)}\nCOMMIT;\n`,

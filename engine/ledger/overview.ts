@@ -4,7 +4,7 @@ import { APPROVAL_PREFIX } from '../core/protocol';
 import type { Sql } from './database';
 import { FLAGS, type ListedFlag } from './list';
 
-/** Nothing stands for all. */
+/** `undefined` means every scope. */
 type Scopes = readonly string[] | undefined;
 
 /** Each statement has the scopes as its first value. */

@@ -13,8 +13,8 @@ export const RECORDED_AT = `coalesce((s.progress->>'lateAt')::float8, (s.progres
 const ofLedger = (time: string): string => `(SELECT :schema.ms(${time}) FROM :schema.ledger)`;
 
 /**
- * No effect of the row is older. After lost commits, a step that is safe to repeat is simply sent again, and its receiver
- * may answer with the effect of a send that was lost.
+ * The earliest time at which the receiver can have made the row's effect. After lost commits, a step that is safe to
+ * repeat is simply sent again, and its receiver may answer with the effect of a send that was lost.
  */
 const earliest = (row: string, createdAt: string): string => `least(:schema.ms(${row}.claimed_at),
   (${row}.progress #>> '{lost,from}')::float8, CASE WHEN ${row}.progress ? 'rebuilt' THEN ${createdAt} END,
@@ -22,7 +22,10 @@ const earliest = (row: string, createdAt: string): string => `least(:schema.ms($
       ${ofLedger('careful_until')}, ${ofLedger('lost_to')} + (${row}.terms->>'keyWindowMs')::float8)
     THEN ${ofLedger('lost_from')} END)`;
 
-/** No effect that the row knows of is newer. 0.1.0 did not record when a late effect turned up. */
+/**
+ * The latest time at which it can have made an effect that the row knows of. 0.1.0 did not record when a late effect
+ * turned up.
+ */
 const LATEST = `CASE WHEN s.state = 'open' OR (s.progress ? 'late' AND NOT s.progress ? 'lateAt')
   THEN :schema.ms(clock_timestamp()) ELSE ${RECORDED_AT} END`;
 

@@ -36,7 +36,10 @@ export async function queuesWithWork(
   return rows.map(({ name }) => name);
 }
 
-/** Takes up to `limit` sagas that were due at `cutoff`: from `queue`, or with no queue, strays. */
+/**
+ * Takes up to `limit` sagas of `queue` that were due at `cutoff`. With no queue, it takes steps outside a saga that no
+ * process has come for.
+ */
 export async function holdDue(sql: Sql, queue: string | null, cutoff: string, limit: number): Promise<string[]> {
   const due =
     queue === null

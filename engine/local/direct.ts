@@ -82,7 +82,7 @@ export class DirectRun {
     );
   }
 
-  /** Ends the body's stay here. Sends in flight go on, and are recorded. */
+  /** Stops running the body in this process. Sends in flight go on, and are recorded. */
   stop(saga?: SagaEnding): void {
     if (this.isStopped) return;
     this.isStopped = true;
@@ -135,7 +135,10 @@ export class DirectRun {
     return !reply || reply instanceof Again || !PROMPT_REPLIES.includes(reply.is) ? void this.stop() : reply;
   }
 
-  /** With no `insist`, because attention is the workflow's to raise. */
+  /**
+   * Leaves out `insist`, so that the ledger refuses where it would raise attention. The workflow that takes over raises
+   * it.
+   */
   private askLedger(type: 'stepkey.attempt' | 'stepkey.lock', request: object): Promise<{ is: string } | Again> {
     const handlers = bookkeeping({ db: this.runner.db, taskQueue: this.queue, searchable: () => false, flagged() {} });
     return handlers[type]({ ...request, insist: undefined } as never, { sagaId: this.host.sagaId } as Asker);

@@ -1,4 +1,5 @@
-// What a body finds in the global scope while it has a moment of this process. Only code that the body calls sees it.
+// Replaces globals while a saga's body runs in this process (see host.ts). Only code that the body calls sees them.
+// What this host cannot serve, such as Temporal's API, is called "foreign".
 
 export type Replacement = [owner: object, name: string, value: unknown];
 
@@ -21,7 +22,7 @@ const shared = globalThis as { [LISTENER]?: Listener | undefined };
 /** Every function of Temporal's workflow API reads this global first, and throws if it is unset. */
 const ACTIVATOR = '__TEMPORAL_ACTIVATOR__';
 
-/** Says who hears of what is foreign to the moment that is beginning. A body may catch an error, but cannot hide this. */
+/** Says whom to tell if the body now uses something foreign. A body could catch an error, but it cannot hide this. */
 export function setListener(listener: Listener | undefined): void {
   if (!(LISTENER in shared)) {
     let activator: unknown;

@@ -1,6 +1,9 @@
-// The saga's host in this process. Many runs share the process, so each gets it for one moment at a time: a turn of
-// the event loop in which only its own code runs. That is how a call finds its run, and how the host knows that the
-// body has nothing left to do.
+// This folder runs sagas and steps in the calling process, without Temporal: direct.ts has direct runs, and ledger.ts
+// has `once`.
+//
+// This file is the host for a saga's body. Many runs share the process, so each gets it for one "moment" at a time: a
+// turn of the event loop in which only its own code runs. That is how a call finds its run, and how the host knows that
+// the body has nothing left to do.
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { stepKey } from '../core/identity';
 import type { Attempt } from '../saga/attempt';

@@ -1,3 +1,5 @@
+// This folder has the rules for a step's row, as pure functions: what to do next (this file), how the row changes
+// (transitions.ts), and when a person is needed (concern.ts). The runner carries them out.
 import { clamp } from '../core/duration';
 import { type Failure, failure } from '../core/outcome';
 import type { Code } from './code';
@@ -14,8 +16,9 @@ import {
 } from './rules';
 
 /**
- * A sender wants the effect. A closer wants an ending and may not send: the saga is fenced, or no call wants the row.
- * An observer is the reconciler, which never sends, and leaves a row open if a sender could still finish it.
+ * Who is deciding. A sender is a call that wants the effect. A closer only wants to know how the row ended, and may not
+ * send: the saga is rolling back, or no call wants the row. An observer is the reconciler, which never sends, and
+ * leaves a row open if a sender could still finish it.
  */
 export type Role = 'sender' | 'closer' | 'observer';
 
@@ -50,7 +53,7 @@ const WATCH_LOOK_GAP_MS = 900_000;
 /** How late a sender may be for its resend before an observer takes it as gone. */
 const SENDER_SLACK_MS = 10_000;
 
-/** What to do with an existing row. This is the whole of the policy: the runner only carries it out. */
+/** Says what to do next with a row that exists. All of the policy is here: the runner only carries it out. */
 export function decide(row: StepHead, situation: Situation): Action {
   const { now, role } = situation;
   if (row.state !== 'open' && role !== 'observer') return { do: 'end' };
@@ -79,7 +82,7 @@ function finalFailure(row: StepHead, { role, code }: Situation): Failure | undef
 const at = (time: number, now: number, action: Action): Action =>
   now < time ? { do: 'wait', until: time, ...(action.do === 'send' && { toSend: true }) } : action;
 
-/** No send so far can have landed. */
+/** For a row that is not in doubt: no send so far can have landed. */
 function certain(row: StepHead, situation: Situation): Action {
   const { now, role, code } = situation;
   const final = finalFailure(row, situation);
@@ -89,7 +92,7 @@ function certain(row: StepHead, situation: Situation): Action {
   return at(row.sendAfter ?? 0, now, { do: 'send', by: Infinity });
 }
 
-/** Some send may have landed. */
+/** For a row that is in doubt: some send may have landed. */
 function inDoubt(row: StepHead, situation: Situation): Action {
   const { now, role, code, saw, haltedAt = 0 } = situation;
   if (!code) return { do: 'park', reason: 'step-changed' };
@@ -125,7 +128,8 @@ function inDoubt(row: StepHead, situation: Situation): Action {
 
 function watch(row: StepHead, { now, code, once, haltedAt }: Situation): Action {
   if (!isWatched(row, code)) {
-    // Its caller may never come back, so the reconciler does, when it is time to tell a person.
+    // The caller of a `once` may never come back. So the reconciler visits the row when it is overdue, and tells a
+    // person.
     const overdue = once && row.state === 'open' ? overdueAt(row, code, haltedAt) : Infinity;
     return overdue < Infinity ? at(overdue, now, { do: 'end' }) : { do: 'end' };
   }

@@ -29,9 +29,9 @@ export function standingIn({ steps }: Pick<SagaRecord, 'steps'>): StepHead[] {
   return steps.filter((row) => isOurEffect(row) && !undone.has(row.key) && !superseded.has(row.key));
 }
 
-/** A workflow has work left on it. */
+/** The saga has not ended, or is being reversed, so it still needs a workflow. */
 export const isUnfinished = ({ status, reversing }: SagaRow): boolean => !hasEnded(status) || reversing;
 
-/** The reconciler must still look at it when it is settled. */
+/** The reconciler still has work on this row, even if the row has ended. */
 export const needsCare = (row: StepHead): boolean =>
   !!(row.attention || row.send || row.late) || row.unansweredAt !== undefined;

@@ -1,4 +1,5 @@
-// What an operator's word does to a row. Each is pure, and refuses a row that it does not fit.
+// How each of an operator's actions changes a row. Each function is pure, and throws `Refused` for a row that the
+// action does not fit.
 import { Refused } from '../core/errors';
 import { type Failure, failure } from '../core/outcome';
 import { hasEffect } from './facts';
@@ -9,7 +10,9 @@ import { expired, failed, landed, type Landing } from './transitions';
 /** The runner derives attention anew on its next turn. */
 const unflagged = (row: StepRow): StepRow => ({ ...row, attention: null });
 
-/** Nobody can know the fate of a send that is still in flight. */
+/**
+ * Refuses a row whose send is in flight, since nobody can know yet how that ends. A lease that has run out is cleared.
+ */
 export function quiet(row: StepRow, now: number): StepRow {
   if (row.send && now < leaseEnd(row.send)) {
     throw new Refused(`A send of ${row.key} is in flight right now. Wait for it, then look again.`);
@@ -65,9 +68,9 @@ export function withdrawn(row: StepRow, reason: Failure, now: number): StepRow {
   return unflagged(failed(row, reason, now));
 }
 
-/** An operator's word that the row need not hold up a call any longer, for this reason. */
+/** For `resume --anyway`: the row no longer holds up a call for this reason. */
 export const waived = (row: StepRow, reason: 'unasked' | 'maybe-undone'): StepRow =>
   reason === 'unasked' ? { ...row, waived: true } : { ...row, unwitnessed: undefined };
 
-/** Takes whatever effects the row has off the engine's hands. */
+/** For `skip`: a person has taken on the row's effects, and the engine will not undo them. */
 export const skipped = (row: StepRow): StepRow => unflagged({ ...row, skipped: true, tolerated: row.effects?.length });

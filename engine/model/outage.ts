@@ -1,5 +1,6 @@
-// Whose fault a failed request is. While a receiver answers nobody, the fault is its own, and costs no step an attempt.
-// A request that keeps failing while others are answered is at fault itself, and says nothing about the receiver.
+// Decides whether a failed request is the receiver's fault or the request's own. While a receiver answers nobody, it is
+// the receiver's, and no step spends an attempt. A request that keeps failing while others are answered is at fault
+// itself, and does not count against the receiver.
 import type { Health, ReceiverTerms, ReceiverView, Risk } from './receiver';
 
 /** What one operation's failed requests have shown so far. */
@@ -14,7 +15,10 @@ export interface Strikes {
 
 interface AdmittedRequest {
   key: string;
-  /** A receiver can turn sends away and still answer lookups and reads, so only a send speaks for sends. */
+  /**
+   * A receiver can refuse sends and still answer lookups and reads. So only an answered send shows that sends work
+   * again.
+   */
   isSend: boolean;
   /** Only a person could settle it if it went unanswered. */
   isRisky: boolean;
@@ -34,7 +38,10 @@ interface Judgement {
 }
 
 const FAILURES_TO_GO_DOWN = 5;
-/** Once may be chance: the answer may have come just before an outage. */
+/**
+ * A request is taken to be at fault after this many blames. One could be chance: the other's answer may have come just
+ * before an outage.
+ */
 export const BLAMES_TO_CONVICT = 2;
 const FIRST_PROBE_MS = 1000;
 /** A receiver that has turned requests away for this long, and answered none, is down however few they were. */
@@ -42,7 +49,10 @@ const LONE_PATIENCE_MS = 3_600_000;
 /** Failures this far apart are not one run of failures. */
 const FORGET_AFTER_MS = 600_000;
 const LONGEST_SLOWING_MS = 3_600_000;
-/** The safe probes may all be inputs that the receiver cannot handle, so a risky one gets a turn at least this often. */
+/**
+ * Probes are requests that are safe to lose, where there are any. But those may all be failing for reasons of their
+ * own, so a risky request may probe at least this often.
+ */
 const LONGEST_RISK_GAP_MS = 1_800_000;
 
 export function judge(
@@ -109,7 +119,7 @@ function afterFailure(
 
   const failing = {
     since: earlier?.since ?? now,
-    // No request can fail while all are held back, so that time does not part one failure from the next.
+    // The pause that the receiver asked for is left out of the gap between two failures, since nothing was sent in it.
     lastAt: Math.max(now + slowMs, earlier?.lastAt ?? 0),
     count: (earlier?.count ?? 0) + 1,
     first: earlier?.first ?? key,

@@ -73,13 +73,15 @@ const LONGEST_WAIT_MS = 300_000;
 const HALT_POLL_MS = 2000;
 
 /**
- * When a refused request should ask again. Those at the front ask as soon as there can be room, and the others when the
- * line should have reached them. In a halt, all but the front of an outage `mayRest` until they are roused.
+ * When a refused request should ask again. Those at the front of the line ask as soon as there can be room, and the
+ * others when the line should have reached them. In a pause or an outage, `mayRest` says that it need not ask until the
+ * reconciler wakes it. The front of an outage's line keeps asking, because it supplies the probes.
  */
 export function waitAfter(refusal: Refusal, { rate, concurrency }: ReceiverTerms): { ms: number; mayRest: boolean } {
   const { why, ahead, isFront, opensInMs, paceMs, waitedMs } = refusal;
   if (why === 'paused' || (why === 'down' && !isFront)) return { ms: Math.max(opensInMs, HALT_POLL_MS), mayRest: true };
-  // With no time to go by, it waits for a request in flight. Room is kept for it meanwhile, so it must not be away long.
+  // If no time is known at which there will be room, it waits for a request in flight to end. Room is kept for it
+  // meanwhile, so it asks often.
   const pollMs = clamp(Math.max(paceMs / 4, waitedMs / 20), SHORTEST_WAIT_MS, 2000);
   const eachMs = Math.max(rate ? rate.perMs / rate.limit : 0, concurrency ? paceMs / concurrency : 0);
   const ms = isFront ? opensInMs || pollMs : opensInMs + Math.max(ahead * eachMs, pollMs);

@@ -32,7 +32,9 @@ export interface SagaRow extends Identity {
   checked: number;
   /** It has not been compared with its workflow since the ledger last lost commits. */
   behind: boolean;
-  /** After such a loss, Temporal could not say what it had done. */
+  /**
+   * After such a loss, Temporal could not say what it had done, so it may have effects that the ledger does not list.
+   */
   blind: boolean;
   /** It began as a direct run. */
   direct: boolean;
@@ -85,10 +87,12 @@ export interface Progress {
   resentAt?: number | undefined;
   /** The token of a send whose `run` outlasted every renewal. */
   overran?: string | undefined;
-  /** It was sent by code of another kind than its terms, so no key can be trusted. */
+  /** A deploy changed the step's kind between two sends, so the row is treated as unkeyed. */
   mixed?: true | undefined;
   looked?: { at: number; saw: 'nothing' | 'pending' | 'error'; failingSince?: number | undefined } | undefined;
-  /** Why it failed. On an open row, a refusal that is not believed yet. */
+  /**
+   * Why it failed. On an open row, it is a refusal that counts only once the lookup shows that no earlier send landed.
+   */
   failure?: Failure | undefined;
   /** The token of the send that reported the effect; absent if a lookup or an operator found it. */
   landedBy?: string | undefined;

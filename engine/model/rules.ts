@@ -1,4 +1,5 @@
-// A row's terms and today's code may differ. Wherever they do, these take the more careful of the two.
+// Leases, key windows and other times. A row keeps the terms of its first claim, and a deploy may have changed the step
+// since. Where the two differ, these functions take the more careful one.
 import { clamp } from '../core/duration';
 import type { Code } from './code';
 import type { Strikes } from './outage';
@@ -27,7 +28,7 @@ export function repeatSafeUntil(row: StepHead, code: Code | undefined): number {
 export const settleMs = (row: StepHead, code: Code | undefined): number =>
   Math.max(row.terms.settleMs, code?.settleMs ?? 0);
 
-/** From when "absent" can be believed. */
+/** The time from which a lookup that finds nothing can be believed. */
 export function settledAt(row: StepHead, code: Code | undefined): number {
   const last = Math.max(row.unansweredAt ?? -Infinity, row.send ? leaseEnd(row.send) : -Infinity);
   // A send whose lease was lost with the commits may have been under way for a whole lease after them.
@@ -55,16 +56,19 @@ export function nextLookAt(row: StepHead, code: Code | undefined, longestGapMs: 
 export const backoffMs = (retry: Code['retry'], sends: number): number =>
   Math.min(retry.initialMs * 2 ** Math.min(sends - 1, 40), Math.max(retry.maximumMs, retry.initialMs));
 
-/** How long a hanging `run` or a failing lookup is borne before a person is told. */
+/** How long a `run` may hang, or a lookup keep failing, before a person is told. */
 export const patienceMs = (code: Code<string>): number => Math.min(code.attentionAfterMs, 600_000);
 
-/** While its receiver is down or paused, and for a while after, a step's delay is no news. */
+/**
+ * When an unfinished step needs a person. An outage or a pause of its receiver puts that off, since those raise their
+ * own notice.
+ */
 export const overdueAt = (row: StepHead, code: Code | undefined, haltedAt = -Infinity): number =>
   Math.max(
     row.claimedAt + (code?.attentionAfterMs ?? row.terms.attentionAfterMs ?? Infinity),
     haltedAt + (code ? patienceMs(code) : 0),
   );
 
-/** A step that would rather fail than wait is spared nothing. */
+/** Failures that were the receiver's fault do not count, unless the step says `whenDown: 'fail'`. */
 export const attemptsAllowed = (code: Code<string>, strikes: Strikes | undefined): number =>
   code.retry.maximumAttempts + (code.failsWhenDown ? 0 : (strikes?.spared ?? 0));

@@ -41,7 +41,10 @@ export const lease = (token: string, at: number, code: Code) => ({
   leaseMs: code.timeoutMs + LEASE_MARGIN_MS,
 });
 
-/** Only a row with no send in the air can cross into or out of a transaction. It takes the new terms as it does. */
+/**
+ * Whether a deploy has made this step a transaction, or made it one no longer. The row follows only if it has no send
+ * in flight or in doubt, and takes the new terms then.
+ */
 export const crosses = (row: StepRow, code: Code): boolean =>
   (code.kind === 'transaction') !== (row.terms.kind === 'transaction');
 
@@ -120,7 +123,8 @@ export function landed(row: StepRow, landing: Landing, now: number, code?: Code,
   if (row.owed && row.owed === fingerprint(unfix(landing.fixedOutput ?? '', landing.output).json))
     found.owed = undefined;
   if (row.state === 'failed') return { ...found, late: true, lateAt: now };
-  // An accepted request was answered, so unless there is other doubt nothing can straggle.
+  // An accepted request was answered. So unless another send is in doubt, none can still arrive, and no watch is
+  // needed.
   const unansweredAt = row.accepted && !row.doubt ? undefined : row.unansweredAt;
   const ended = { state: 'landed', failure: undefined, unansweredAt } as const;
   return withoutStragglers(Object.assign(found, closed(now), ended), code);

@@ -23,7 +23,8 @@ export function catchingUp(runner: Runner, own?: { taskQueue: string; history: H
     if (needsWitness && !canAsk) throw new Behind(id);
     // A completed saga may have been reversed in the lost commits.
     const asks = needsWitness || (canAsk && saga.status === 'completed');
-    // Callers share only the asking. A write can meet a second loss, and must then begin a new catch-up, not wait for its own.
+    // Concurrent callers share one catch-up only until its runs have answered. Its writes can meet a second loss, which
+    // must begin a new catch-up and not wait for this one.
     await catchUp(runner, asks ? own?.history.witnesses : undefined, id, () => running.delete(id));
   };
   return (id) => {

@@ -1,3 +1,5 @@
+// The reconciler looks after sagas in the background. It starts missing workflows, runs lookups, tells people of
+// attention and applies retention. This file is its loop, and visit.ts is what it does for one saga.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Attention } from '../core/attention';
 import { type Duration, toMs } from '../core/duration';

@@ -82,7 +82,10 @@ export class Sync {
     return this.workflows.start(saga, input, await this.db.id(), how);
   }
 
-  /** Finishes a cut start, and sets or clears the attention that only the workflow's own state can show. */
+  /**
+   * Starts the workflow if the saga's starter died before it could. Also sets or clears the attention that only the
+   * workflow's own state can show.
+   */
   async check(id: string): Promise<Liveness> {
     const latest = await this.workflows.state(id);
     // Read second: a workflow ends its saga before it closes, so a closed workflow and an open saga mean abandoned.
@@ -170,8 +173,9 @@ export class Sync {
    */
   async show(found: SagaRecord, run: Listening): Promise<void> {
     const { saga } = found;
-    // A run keeps the highest count that it has heard, and lost commits can lower a count. So each loss lifts them all,
-    // by its time, which unlike its number cannot come round again.
+    // A run keeps the highest count of messages that it has heard, and lost commits can lower a count. So each loss
+    // adds a large offset to all counts. The offset comes from the loss's time, because its number can recur after
+    // another restore.
     const loss = saga.checked > 0 && saga.inbox > 0 && (await readLedger(this.db)).loss;
     const lift = loss ? Math.floor(loss.to) * MAX_MESSAGES : 0;
     const inbox: Wake['inbox'] = found.inbox.map(([name, count]) => [name, count + lift]);

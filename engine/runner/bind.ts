@@ -15,7 +15,7 @@ export interface Bound {
   services: StepServices | undefined;
 }
 
-/** Or why they cannot be joined. */
+/** The step's code with the row's values, or why today's code cannot take them. */
 export type Binding = Bound | { code?: undefined; problem: string };
 
 export const STEP_GONE = 'No step of this name is defined.';
@@ -69,7 +69,7 @@ export function bindUndo(step: CompiledStep | undefined, forward: StepRow): Bind
   }));
 }
 
-/** A send that may yet land cannot be seen through by code on the other side of a transaction. */
+/** Refuses code that has become a transaction, or ceased to be one, while an earlier send may still land. */
 export const fitTo = (row: StepRow, binding: Binding): Binding =>
   binding.code && crosses(row, binding.code) && (row.send || row.unansweredAt !== undefined)
     ? { problem: `Its kind was ${row.terms.kind} and is now ${binding.code.kind}.` }

@@ -1,5 +1,5 @@
-// A call's way to its row: get its services, a transaction slot and a pass for its receiver, and only then claim the row.
-// The claim starts a lease, so all that may have to wait comes before it.
+// The first part of a call's turn. It gets the step's services, a slot if the step is a transaction, and a pass if it
+// has a receiver. Only then does it claim the row, because the claim starts a lease, which must not run down in a wait.
 import { randomUUID } from 'node:crypto';
 import { scopeIn, type StepAddress } from '../core/identity';
 import type { Failure } from '../core/outcome';

@@ -68,7 +68,7 @@ async function waitInLine(handle: RowHandle, queued: Queued, sent: boolean): Pro
   return { rest: { do: 'wait', until: handle.view.now + queued.ms }, sent, queued };
 }
 
-/** Goes by the token, not by whether the write was acknowledged: its answer may have been lost. */
+/** Sends if the row has this caller's token. That shows whether the claim was made, even if its answer was lost. */
 async function sendIfHeld(handle: RowHandle, bound: Bound, token: string, by: number): Promise<boolean> {
   if (handle.row.send?.token !== token) return false;
   if (handle.caller.isGivenUp?.())
@@ -85,7 +85,7 @@ async function lookUp(handle: RowHandle, bound: Bound): Promise<Situation> {
   const note: Change = (row, now) => sighted(row, sighting, asked.now, now, bound.code);
 
   if (sighting.saw === 'effects') {
-    // An effect that was seen exists, whoever has written since.
+    // An effect that was found is recorded even if another process has changed the row since.
     await handle.record(note);
     return handle.situation;
   }

@@ -14,7 +14,9 @@ export async function ownQueueOf({ db, steps }: Runner, name: string): Promise<s
   return step ? step.taskQueue : readStepQueue(db, name);
 }
 
-/** Nothing, if the row is this process's to see to. */
+/**
+ * Leaves the work as an errand for the reconciler of the step's own queue. `undefined` if this process should do it.
+ */
 export async function passOn(runner: Runner, row: StepHead, kind: Errand['kind']): Promise<Verdict | undefined> {
   const { key, name, sagaId } = row;
   const queue = await ownQueueOf(runner, name);

@@ -60,7 +60,10 @@ export class Ownership {
     };
   }
 
-  /** `mayHold` says that the run's next request is certain to follow this call's answer at once. */
+  /**
+   * `mayHold` says whether the call's record may wait for the next commit, which it may only if that is sure to follow
+   * at once.
+   */
   forCall(mayHold: () => boolean): DirectLedger {
     return {
       scope: this.start.scope,
@@ -81,7 +84,10 @@ export class Ownership {
       .finally(() => (this.flushing = undefined)));
   }
 
-  /** As `flush`, but it always commits. So the run still owned its saga a moment before a decision that follows. */
+  /**
+   * As `flush`, but it always commits, and so shows that the run still owns its saga. Call it just before recording a
+   * decision.
+   */
   renew = async (): Promise<boolean> => !!(await this.commit({})).recorded;
 
   async complete(used: string[], output: Stored): Promise<SagaEnding | undefined> {

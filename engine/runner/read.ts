@@ -15,8 +15,8 @@ import { keepOutput, readOutput } from './values';
 import { inLine, type Verdict } from './verdict';
 
 /**
- * One turn of a `read` step. It changes nothing, so it has no row: its caller carries `tried` from turn to turn.
- * Nothing, if its saga no longer wants it.
+ * One turn of a `read` step. A read changes nothing, so it has no row, and its caller carries `tried` from turn to
+ * turn. `undefined` if its saga no longer wants it.
  */
 export async function read(
   sql: Sql,

@@ -28,11 +28,11 @@ export interface Caller {
   hold?: ((record: HeldRecord) => boolean) | undefined;
   /** Whether it has stopped waiting for the effect, so that nothing more may be sent for it. */
   isGivenUp?: (() => boolean) | undefined;
-  /** Makes its row again, should the ledger lose it while this process has the only word of a send. */
+  /** Claims the row again, if the ledger loses it while only this process knows of a send. */
   reclaim?: (() => Promise<StepView | undefined>) | undefined;
 }
 
-/** One caller's hold on one row: its latest view, and the only way that the runner writes. */
+/** One caller's access to one row: the row as it was last read, and the ways to change it. */
 export class RowHandle {
   /** Got before a send is claimed, so that a provider that fails or hangs spends no attempt and no lease. */
   services: object | undefined;
@@ -58,7 +58,8 @@ export class RowHandle {
 
   get situation(): Situation {
     const { row, status, stopping, cutOff, once, now } = this.view;
-    // A stop that waits to learn this step's fate must not have it decided by a resend.
+    // A cancel is waiting to learn whether this irreversible step landed. A resend could make it land, so none is
+    // allowed.
     const fenced = status !== 'running' || cutOff || (stopping && row.terms.undo === 'irreversible' && row.doubt);
     const role =
       fenced && !row.undoes && row.state === 'open'

@@ -1,3 +1,5 @@
+// The runner carries out what model/ decides: it claims a step's row, sends, looks up and records. Sagas, `once` and
+// the reconciler all send through it. It knows nothing of Temporal.
 import { isInFailed } from '../core/attempts';
 import { fingerprint, type StepAddress, stepKey } from '../core/identity';
 import { differingFields, restore, store } from '../core/json';
@@ -56,7 +58,10 @@ const withoutServices = (key: string, { message, cause }: NoServices): Verdict =
   cause,
 });
 
-/** Gives a step one turn. No turn sleeps: a step that must wait says for how long, and its caller comes back. */
+/**
+ * Gives a step one turn: all that can be done for it now, with one send at most. No turn sleeps. A step that must wait
+ * says for how long, and its caller comes back.
+ */
 export class Runner {
   constructor(
     readonly db: Database,
@@ -111,7 +116,7 @@ export class Runner {
     };
     if (call.attempt) values.terms.attempt = call.attempt;
     let start: RowStart = { code };
-    // Outside a saga there is no earlier step, and no rollback to spare.
+    // Outside a saga there is no earlier step to replace.
     if (step.replaces && !once) {
       const target = await findTarget(this.db, step, call);
       if (typeof target === 'string') values.terms.replaces = target;
@@ -149,7 +154,10 @@ export class Runner {
     return verdict;
   }
 
-  /** A saga that has just been lost refuses a claim too. Reading it throws, so that this is not taken for its fence. */
+  /**
+   * Says why a claim was refused. It is refused too if the ledger has just lost the saga. The read here throws then, so
+   * that the loss is not taken for a rollback.
+   */
   async whyRefused(
     { sagaId, attempt, direct }: Pick<StepCall, 'sagaId' | 'attempt' | 'direct'>,
     key: string,
@@ -201,7 +209,8 @@ export class Runner {
     if (!turn || turn === 'locked') return this.whyNotUndone(row);
     if ('is' in turn) return inLine(turn);
     const undo = turn.view.row;
-    // An undo that is a transaction is lost whole or not at all, so a run need not vouch for it.
+    // The key is for the run to check against the ledger after lost commits. A transaction needs no check, since its
+    // effect is lost with its record.
     if (undo.state === 'landed') return { is: 'done', key: undo.terms.kind === 'transaction' ? undefined : undo.key };
     return undo.state === 'open'
       ? unfinished(turn)
@@ -217,8 +226,9 @@ export class Runner {
   }
 
   /**
-   * Gives a turn to a row that no call is asking for just now. It sends only a transaction that is owed. A deputy
-   * stands in for a sender that is resting: it decides as that one would, and stops short of the send.
+   * Gives a turn to a row that no call is asking for just now. It sends nothing, except to make a transaction again
+   * that was in lost commits. The role `deputy` is for a row whose activity is resting (see temporal/rest.ts): it
+   * decides as the sender would, and stops short of the send.
    */
   async followUp(key: string, role: Exclude<Role, 'sender'> | 'deputy'): Promise<Verdict> {
     const view = await readStep(this.db, key);

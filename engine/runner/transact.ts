@@ -10,7 +10,7 @@ import { traced } from './tracing';
 import { runWork } from './tx/work';
 import { classify } from './user-code';
 
-/** Carries a report out through `borrow`, which closes the connection and so rolls back whatever is open. */
+/** Thrown to have `borrow` close the connection, which rolls back whatever is open. It carries how the send ended. */
 class Discard extends Error {
   constructor(readonly report: SendResult | undefined) {
     super();

@@ -42,7 +42,7 @@ export const invokeBriefly = async (call: (signal: AbortSignal) => unknown, time
 export const isAnswer = (error: unknown): boolean =>
   [Rejected, TryLater, Pending, Unclear].some((answer) => error instanceof answer);
 
-/** Only the three named answers are taken at their word. */
+/** Only `Rejected`, `TryLater` and `Pending` say what became of a send. After any other error it may have landed. */
 export function classify(error: unknown): Exclude<SendResult, { is: 'landed' | 'unsent' }> {
   const message = messageOf(error);
   if (error instanceof Rejected) return { is: 'rejected', failure: failure(error.code, message) };

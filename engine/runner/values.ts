@@ -1,4 +1,5 @@
-// A row's input and output, as user code gets them: one value each, for the life of the row.
+// Gives a step's code the input and output that a row stores. They must be the same every time, whatever the schemas
+// do: see core/fixed.ts.
 import type { ZodType } from 'zod';
 import { InvalidInput } from '../core/errors';
 import { fix, FIXED_AND_LOST, holdsInstances, revive, snapshot, unfix } from '../core/fixed';

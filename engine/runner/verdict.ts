@@ -28,7 +28,7 @@ export type Verdict =
         | `receiver ${string}`;
       sent: boolean;
       tried?: Tried;
-      /** The next turn would only look at the row or the receiver again, which a deputy can do as well. */
+      /** The next turn would not send, so the reconciler can take it while the activity rests. */
       isPoll?: boolean;
       /** Where it stands in a declared receiver's line. Room is kept for those at the front, so they must be prompt. */
       line?: 'front' | 'back' | 'halted';

@@ -57,7 +57,9 @@ export class Budget {
     return MAX_BYTES - Math.max(this.spent, this.host.history().bytes);
   }
 
-  /** Waits for a turn. Nothing, if the call can never fit. `sharing` is how many calls want room now. */
+  /**
+   * Waits until the call may be scheduled. `undefined` if it can never fit. `sharing` is how many calls want room now.
+   */
   async reserve(inputBytes: number, outputBytes: number, sharing: () => number): Promise<Grant | undefined> {
     const cost = inputBytes + BYTES_PER_CALL;
     const free = (): number => this.freeBytes - this.reserved - cost;

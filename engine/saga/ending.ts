@@ -27,7 +27,7 @@ export async function follow(run: Run): Promise<Ended | undefined> {
   }
 }
 
-/** Says where a person's `retry` would have the run start over. */
+/** Says which step a person's `retry` would try again, and from where the run would start over. */
 export const insistOn = (run: Run, error: unknown): Insistence =>
   error instanceof StepFailed && !run.pastRetry.has(error.key)
     ? { failedKey: error.key, at: run.failedAt.get(error.key) }

@@ -1,5 +1,6 @@
-// A saga's machine: it follows one run of a body, from the ledger's first answer to its ending. It does no I/O of its
-// own, and runs wherever there is a `SagaHost`.
+// This folder runs a saga's body, and serves its calls, waits, attempts and races up to its ending. It does no I/O of
+// its own, and runs wherever there is a `SagaHost`. Histories are replayed against it, so read flags.ts before changing
+// it.
 import { type Admitted, inputOfBody, type SagaDefinition } from '../core/definitions';
 import { toMs } from '../core/duration';
 import { InvalidInput } from '../core/errors';

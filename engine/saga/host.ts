@@ -8,7 +8,7 @@ import type { ReplayFlag } from './flags';
 export interface SagaHost {
   readonly sagaId: string;
   readonly display: Display;
-  /** False where any race ends the run's stay, so that the body's promises need not be followed. */
+  /** False for a direct run, which hands over to a workflow at any race, and so need not follow the body's promises. */
   readonly runsRaces: boolean;
 
   /** Has a request served, and gives its reply. It never fails. With `inline`, the answer is expected to be quick. */

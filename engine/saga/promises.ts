@@ -41,7 +41,10 @@ export class Promises {
     return this.answers.has(value as object);
   }
 
-  /** The failures that nothing has listened for. They are no unhandled rejections, because the body may still do so. */
+  /**
+   * The failures that nothing has listened for yet. They do not count as unhandled rejections, because the body may
+   * still await them.
+   */
   unheard(within?: Attempt): unknown[] {
     const counts = (source: Operation): boolean => !isCutOff(source) && (!within || source.within === within);
     return this.failures

@@ -1,3 +1,6 @@
+// The loser of a race must be undone, but JavaScript does not say who awaits a promise. So the engine watches:
+// globals.ts replaces `Promise`, promises.ts and links.ts follow each answer through `then`, and moments.ts notes which
+// code ran after which answer. race.ts picks a winner, and losers.ts decides about the rest.
 import { fingerprint } from '../core/identity';
 import { isCutOff, Link, type Operation } from './links';
 import type { Moment } from './moments';
@@ -82,12 +85,16 @@ export class Races {
   /** Lets an answer go on to the body now, if it may. Otherwise its operation must `hold` it. */
   pass(operation: Operation): boolean {
     const { host, moments } = this.run;
-    // Taking the moment holds the answer until every condition has been tried without it. See `hold`.
+    // Reading `moments.now` starts a moment, which holds the answer back until every condition has been tried without
+    // it. See `hold`.
     if (this.mayFeedLoser(operation) && host.hasFlag('races')) return (void moments.now, false);
     return this.admit(operation);
   }
 
-  /** Keeps an answer until it may pass, which for a loser is when the body may want it after all. False if `unless`. */
+  /**
+   * Keeps an answer until it may pass. A loser's passes only if the body turns out to want it. False if `unless` comes
+   * true first.
+   */
   async hold(operation: Operation, unless = (): boolean => false): Promise<boolean> {
     const { host, moments } = this.run;
     this.held.add(operation);
@@ -130,7 +137,7 @@ export class Races {
     const { dropped, link, kind, isReopened } = operation;
     if (dropped || isCutOff(operation) || link.entries.some(({ race }) => race.isAsking)) return true;
     if (link.isLost) return kind !== 'wait' ? !this.mayBeMissed(operation) : !isReopened || this.run.moments.isTaken;
-    // One answer to a moment, so that it is clear which operand it was for.
+    // Each moment gets one answer at most, so that it is clear which operand the answer was for.
     return this.run.moments.isTaken && this.running.some(({ settledAt }) => !settledAt);
   }
 

@@ -20,7 +20,7 @@ export class Run {
 
   /** How the body ended, once it has. */
   result: { output: unknown; at: Moment } | { error: unknown } | undefined;
-  /** A cancel or the deadline, not yet put to the ledger. New calls wait for its answer. */
+  /** A cancel or the deadline, which the ledger has not been told of yet. New calls wait for the ledger's answer. */
   stop: Failure | undefined;
   /** A call has found that the saga is no longer running. */
   fenced = false;

@@ -1,5 +1,6 @@
-// Temporal Cloud bills each attempt of an activity. So one that has waited long rests between attempts, while the
-// reconciler watches its row, and whoever finds that there is news for it rouses it.
+// Temporal Cloud bills each attempt of an activity. So an activity that has waited long "rests": it leaves up to half
+// an hour between attempts. The reconciler watches its row meanwhile. Whoever finds news for it "rouses" it, by
+// completing it with no reply, and the workflow then schedules it again.
 import { fingerprint } from '../core/identity';
 import { isHalt } from '../model/receiver';
 import type { SagaRecord } from '../model/record';
@@ -11,7 +12,10 @@ export const WAITING = 'Waiting';
 export const PROMPT_WAIT_MS = 5000;
 const LONGEST_REST_MS = 1_800_000;
 
-/** A quarter of the wait so far, which bounds the cost of a missed rousing. Nothing, while the wait is young. */
+/**
+ * How long to rest: a quarter of the wait so far, so that a missed rousing delays it by no more than that. `undefined`
+ * while the wait is young.
+ */
 export const restFor = (waitedMs: number): number | undefined =>
   waitedMs / 4 > PROMPT_WAIT_MS ? Math.min(waitedMs / 4, LONGEST_REST_MS) : undefined;
 

@@ -1,3 +1,5 @@
+// This folder has the calls that clients and reconcilers make to the Temporal service, and the settings for connecting
+// to it.
 import {
   ActivityNotFoundError,
   Client,

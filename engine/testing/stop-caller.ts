@@ -8,11 +8,12 @@ import type { Rig } from './rig';
 import type { Trial } from './trial';
 
 /**
- * Has a worker take the saga over. `repeat` is the request made again, which is all that can start a saga that was
- * never recorded.
+ * Has a worker take the saga over. `repeat` makes the request again, which alone can start a saga that was never
+ * recorded.
  *
- * The ledger is the same after one event as before the next, so a freeze can be of two lengths at no cost. One before
- * a send or a commit ends as soon as the worker owns the saga. One after lasts until the worker is done with it.
+ * The ledger is the same just after one send or commit as just before the next, so the two points test freezes of two
+ * lengths. A freeze before one ends as soon as the worker owns the saga. A freeze after one lasts until the worker is
+ * done with it.
  */
 export async function takeOver(rig: Rig, trial: Trial, caller: Caller, repeat: () => Promise<unknown>): Promise<void> {
   const { db, runner, sync } = rig;

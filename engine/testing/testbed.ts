@@ -1,3 +1,6 @@
+// This folder is the test kit. A testbed runs a user's saga on real servers and injects faults. A sweep tries every
+// fault at every step, and judges by the receivers' counts. probe.ts checks one step against a real receiver, and
+// local/ has quick tests.
 import type { Pool } from 'pg';
 import type { input, ZodType } from 'zod';
 import type { Saga } from '../core/definitions';

@@ -18,7 +18,7 @@ const HEARTBEAT_MS = 2000;
 /** Temporal's timers are coarser than this, so shorter waits are slept in place, for a while. */
 const SHORT_WAIT_MS = 1000;
 const MOST_IN_PLACE_MS = 5000;
-/** Nobody rouses an activity when the ledger comes back. */
+/** Nothing tells a resting activity that the ledger is back, so it asks at least this often. */
 const LONGEST_OUTAGE_REST_MS = 30_000;
 /** The SDK logs a failure's message, and no codec covers it. So where values are encoded, it says only this. */
 const IN_DETAILS = 'The reason is in the details.';
@@ -60,7 +60,8 @@ export class ActivityHost {
       };
 
       if (info.isLocal) {
-        // A slow turn goes on behind its lease, and the ordinary activity finds its result in the ledger.
+        // A slow turn carries on in the background, under its lease. The ordinary activity then finds its result in the
+        // ledger.
         const reply = await within(take(0), PROMPT_MS);
         if (!reply || reply instanceof Again) return { is: 'later', tried: reply?.wait.tried };
         return JSON.stringify(reply).length > SMALL_BYTES ? { is: 'later' } : reply;
@@ -101,7 +102,10 @@ export class ActivityHost {
     };
   }
 
-  /** Lines may have a quarter of the slots, and their fronts another. The rest wait in Temporal, for no less than it can. */
+  /**
+   * Limits how many activities keep their slot while they wait in line: a quarter of the slots, or half for those at
+   * the front of a line. The rest give their slot up, and Temporal tries them again.
+   */
   private withinShare({ wait }: Again, context: Context): Again['wait'] {
     if (wait.line === 'halted') return { ...wait, ms: PROMPT_WAIT_MS };
     if (!wait.line || (wait.ms ?? Infinity) >= SHORT_WAIT_MS || this.inLine.has(context)) return wait;

@@ -15,7 +15,7 @@ import type { Workflows } from '../temporal/workflows';
 const POLLED_FOR_MS = 10_000;
 /** Time for a queue's first worker to start, or for a deploy to reach it. Shorter than an activity takes to rest. */
 const GRACE_MS = 15_000;
-/** Nobody rouses an activity when a worker appears. */
+/** Nothing tells a resting activity that a worker has appeared, so it asks at least this often. */
 const LONGEST_REST_MS = 30_000;
 const FIRST_HOLD_MS = 4000;
 const LONGEST_HOLD_MS = 1_800_000;

@@ -1,3 +1,5 @@
+// This folder runs in Temporal's workflow sandbox. It makes a workflow of a saga (this file), hosts its body there
+// (host.ts), and has `runSaga`.
 import { ApplicationFailure, CancellationScope, defineSignal, setHandler, workflowInfo } from '@temporalio/workflow';
 import type { ZodType } from 'zod';
 import { admit, type Admitted, type Saga, type SagaDefinition } from '../core/definitions';

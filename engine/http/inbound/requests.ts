@@ -1,3 +1,5 @@
+// This folder makes an endpoint take effect once for each `Idempotency-Key`. This file does so for any server, and
+// node.ts, fetch.ts, fastify.ts, middleware.ts and nest.ts adapt it to one each.
 import { z } from 'zod';
 import { toMs } from '../../core/duration';
 import { InputMismatch, InvalidInput, ResultExpired } from '../../core/errors';

@@ -1,3 +1,5 @@
+// This folder handles each webhook event once: it verifies a delivery, and commits the handler's work together with the
+// event's id.
 import { z } from 'zod';
 import { InvalidInput, ResultExpired, StepkeyError } from '../../core/errors';
 import { checkKey } from '../../core/identity';

@@ -1,4 +1,5 @@
-// Admission to a receiver. Every request to one is made under a pass, which is taken before any claim or lease.
+// This folder applies the limits of declared receivers. Each request to one needs a pass: a row in the ledger that
+// counts against the limits until it is given back or runs out. The pass is taken before any claim or lease.
 import { randomUUID } from 'node:crypto';
 import { Unavailable } from '../../core/errors';
 import { type Failure, failure } from '../../core/outcome';
@@ -47,13 +48,19 @@ export interface TurnedAway {
 export interface Wish {
   /** The row is yet to be claimed. */
   isFirst?: boolean;
-  /** A lookup and the send that it may allow. They share a pass, since a lookup that has waited allows nothing. */
+  /**
+   * The pass is for a lookup and the resend that may follow it. A resend is safe only straight after its lookup, so it
+   * must not wait for a pass of its own.
+   */
   isPair?: boolean;
   /** No send so far can have landed, so the step is free to fail. */
   mayFail?: boolean;
 }
 
-/** Nothing, if the wish is for a first claim that has been made already or would be refused. */
+/**
+ * `undefined` if no pass is needed: the request is for a first claim that has been made already, or that would be
+ * refused.
+ */
 export async function requestPass(
   sql: Sql,
   terms: ReceiverTerms,
@@ -148,7 +155,7 @@ export class Pass {
     await renewPass(this.sql, this.id, null, this.cover.runMs).catch(unlessUnavailable);
   }
 
-  /** Notes how a request ended. The last one speaks for the pass. */
+  /** Notes how a request ended. The receiver's health is judged by the last one. */
   ended(ending: RequestEnding, isSend: boolean, strikes: Strikes | undefined): void {
     this.last = { ending, isSend, strikes };
   }

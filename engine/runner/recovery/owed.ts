@@ -1,3 +1,5 @@
+// A `transaction` step's effect is lost along with its record. If the body had been told that it landed, the step is
+// "owed", and is made again.
 import { readRecord } from '../../ledger/records';
 import type { StepHead } from '../../model/rows';
 import type { Runner } from '../runner';

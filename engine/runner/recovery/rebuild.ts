@@ -19,7 +19,7 @@ interface Evidence {
   sagaId: string;
   rows: StepRow[];
   exchanges: Exchange[];
-  /** Some run of the lost interval could not testify. */
+  /** Some run of the lost interval could not say what it had been told. */
   blind: boolean;
   /** The keys of the rows that the ledger has in attention. */
   flagged: string[];

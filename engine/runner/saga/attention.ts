@@ -11,7 +11,10 @@ import type { Asker } from './handler';
 
 const BLOCKS = ['input-mismatch', 'step-changed', 'maybe-undone', 'no-services', 'step-unpolled'];
 
-/** A saga stores one flag. Other blocked steps keep asking, and raise theirs when it clears. */
+/**
+ * Flags the saga, unless it is flagged already: a saga stores one flag. Other blocked steps keep asking, and raise
+ * theirs when it clears.
+ */
 export async function raise(sql: Sql, saga: SagaRow, concern: SagaConcern): Promise<boolean> {
   const { attention } = saga;
   const fromAnotherRun = attention?.run && concern.run && attention.run.id !== concern.run.id;

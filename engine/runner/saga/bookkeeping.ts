@@ -34,7 +34,7 @@ const keysOf = (rows: RowRef[] | null): string[] => some(rows).map(({ key }) => 
 
 /** The engine's own activities: each is one transition of the saga in the ledger. */
 export function bookkeeping({ db, taskQueue, searchable, flagged }: BookkeepingContext): Handlers {
-  /** The identity to run under, which the ledger has the last word on: a deploy may have changed the key function. */
+  /** The identity to run under. If a deploy has changed the key function, the one in the ledger holds. */
   async function identityOf(
     { sagaId, workflowType }: Asker,
     input: unknown,

@@ -1,7 +1,10 @@
-// How a run's requests are served, whichever host carries them.
+// This folder serves the requests that a saga's run makes, on either host: step-handler.ts those for steps, and
+// bookkeeping.ts the rest. This file has what all handlers share.
 import type { Tried } from '../../core/protocol';
 
-/** No reply yet. `why` shows on the pending activity in the UI. */
+/**
+ * A handler's answer when it has no reply yet, and must be called again. `why` shows on the pending activity in the UI.
+ */
 export class Again {
   constructor(
     readonly why: string,

@@ -16,7 +16,7 @@ import type { Verdict } from '../verdict';
 import { noteVerdict } from './attention';
 import { Again, type Handler, type Asker } from './handler';
 
-/** Nobody rouses an activity when a provider comes back. */
+/** Nothing tells a resting activity that a provider is back, so it asks this often. */
 const SERVICES_REST_MS = 30_000;
 
 /** Serves a step's own activity and its undo's. `flagged` is called when the saga's attention has changed. */
@@ -78,7 +78,8 @@ async function holdBack(
   { callId, raced }: Extract<StepRequest, { do: 'run' }>,
   { sagaId, repeated }: Asker,
 ): Promise<StepReply | Again | undefined> {
-  // Any other first turn is spared the query. Should it send for a call that was given up, that is undone.
+  // The first turn of a call that is in no race skips this query. If such a call was given up and is sent all the same,
+  // its effect is undone.
   if (!raced && !repeated) return undefined;
   const { key, dropped } = await readCall(runner.db, sagaId, { name, callId });
   if (key) {
@@ -127,7 +128,10 @@ function take(runner: Runner, name: string, request: StepRequest, { sagaId, trie
   return request.do === 'undo' ? runner.undo(request.key) : runner.followUp(request.key, 'closer');
 }
 
-/** The body has no schemas with which to make a class instance again. */
+/**
+ * Prepares an output for the history. One that holds a class instance is refused, because the body has no schema with
+ * which to make it again.
+ */
 function carriable(verdict: Verdict): Carried {
   if (verdict.is !== 'landed') return verdict;
   const taken = snapshot(verdict.output, 'The output');

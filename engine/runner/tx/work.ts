@@ -1,4 +1,5 @@
-// The user's part of a transaction step: from BEGIN until the transaction is fit to take the ledger's record.
+// This folder lends a step an open transaction as `tx`, and keeps the step from ending it or from spoiling the
+// connection. This file is the step's part of it: from BEGIN until the ledger's record can be added.
 import type { PoolClient, QueryConfig } from 'pg';
 import { messageOf } from '../../core/text';
 import { type Database, endIfFrozen, inSchema, type Tx } from '../../ledger/database';

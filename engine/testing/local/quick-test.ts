@@ -1,3 +1,4 @@
+// This folder has quick tests, which run a saga in this process on PostgreSQL alone, with a simulated clock.
 import { randomBytes } from 'node:crypto';
 import pLimit from 'p-limit';
 import type { Pool } from 'pg';
