@@ -10,7 +10,7 @@ const GOING_WELL: ToolAnswer['status'][] = ['done', 'already_done', 'in_progress
  * Registers a tool on an MCP server. `contextOf` returns the operation id and the scope of each call.
  *
  * @example
- * registerMcpTool(server, tool, ({ http }) => ({ scope: http?.authInfo?.clientId, operationId: ticketId }));
+ * registerMcpTool(server, tool, (request) => ({ scope: userOf(request), operationId: ticketId }));
  */
 export function registerMcpTool(
   server: McpServer,

@@ -227,7 +227,7 @@ export interface Sagas {
    * Streams the effects and undos that the ledger recorded in a period, as JSON Lines or CSV.
    *
    * @example
-   * sagas.export({ from: '2027-01-01', to: '2027-02-01', format: 'csv' }).pipe(process.stdout);
+   * await pipeline(sagas.export({ from: '2027-01-01', to: '2027-02-01', format: 'csv' }), process.stdout);
    */
   export(options: ExportOptions): Readable;
   /**

@@ -17,7 +17,7 @@ const LISTEN_MS = 120_000;
 export type Decided<Output = unknown> = Outcome<Output> | { status: 'compensating'; reason: string; code: string };
 
 export interface ResultOptions {
-  /** With `'decided'`, it returns as soon as a rollback begins, and does not wait for the undos. Default: `'ended'`. */
+  /** With `'decided'`, it does not wait for a rollback's undos, and returns a `Decided`. Default: `'ended'`. */
   until?: 'ended' | 'decided' | undefined;
   /** Ends the waiting. The saga goes on. */
   signal?: AbortSignal | undefined;

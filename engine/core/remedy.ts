@@ -1,6 +1,7 @@
 // What a person can do about a saga, as plain data. The command that is printed for it is derived from that.
 import { commandLine } from './text';
 
+/** Ties an action to the state that a person saw. */
 export interface Seen {
   /** The `seen` of the attention that the person looked at. The action is refused if the state has changed since. */
   seen?: string | undefined;
@@ -25,9 +26,11 @@ export type ActionName = keyof RemedyOptions;
 /** An operator's action as plain data, which `sagas.perform` carries out. */
 export type Action<Name extends ActionName = ActionName> = {
   [One in Name]: {
+    /** The name of the method that it stands for. */
     action: One;
     /** A step's key for `resolve`, `retry` and `skip`, and a workflow id for the others. */
     target: string;
+    /** What that method is given. */
     options: RemedyOptions[One];
     /** An option that the person must add: a step's `output`, or the task queue to move `to`. */
     needs?: 'output' | 'to' | undefined;

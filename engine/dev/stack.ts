@@ -4,9 +4,9 @@ import { startPostgres, type PostgresServer } from './postgres';
 import { startTemporal, type TemporalOptions, type TemporalServer } from './temporal';
 
 export interface StackOptions extends TemporalOptions {
-  /** A running PostgreSQL to use. Default `DATABASE_URL`; `null` starts one whatever the environment says. */
+  /** A running PostgreSQL to use. Default: `DATABASE_URL`; `null` starts one whatever the environment says. */
   databaseUrl?: string | null;
-  /** A running Temporal to use. Default `TEMPORAL_ADDRESS`; `null` starts one whatever the environment says. */
+  /** A running Temporal to use. Default: `TEMPORAL_ADDRESS`; `null` starts one whatever the environment says. */
   temporalAddress?: string | null;
 }
 

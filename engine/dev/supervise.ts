@@ -16,11 +16,11 @@ export interface SuperviseOptions {
   log?: Log;
   /** A line of output that says the program is ready. Without it, the program is ready once spawned. */
   ready?: RegExp;
-  /** Asks the program to finish. Default SIGTERM. */
+  /** Asks the program to finish. Default: SIGTERM. */
   stopSignal?: NodeJS.Signals;
-  /** Ends the program at once. Default SIGKILL. */
+  /** Ends the program at once. Default: SIGKILL. */
   killSignal?: NodeJS.Signals;
-  /** Milliseconds that `stop` waits before it kills. Default 10 s. */
+  /** Milliseconds that `stop` waits before it kills. Default: 10 s. */
   grace?: number;
 }
 

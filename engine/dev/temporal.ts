@@ -4,7 +4,7 @@ import { choosePort, logToStderr, LOOPBACK, startServer, type Server, type Serve
 import { supervise } from './supervise';
 
 export interface TemporalOptions extends ServerOptions {
-  /** Serves the Temporal UI. Default false. */
+  /** Serves the Temporal UI. Default: false. */
   ui?: boolean;
   /** Values for the server's dynamic configuration. */
   dynamicConfig?: Record<string, boolean | number>;

@@ -23,7 +23,7 @@ export type { Decided, ResultOptions } from '../client/result';
 export type { Reversal, Reversed } from '../client/reverse';
 export type { DescribeOptions } from '../client/values';
 export type { RunOptions } from '../client/run';
-export type { Action, Remedy } from '../core/remedy';
+export type { Action, Remedy, Seen } from '../core/remedy';
 export type { Filter } from '../client/filter';
 export type { PerformAllOptions, Performed, PerformOptions, Tally } from '../client/perform';
 export type { Choice, Plan, Planned } from '../client/plan';

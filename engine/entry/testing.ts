@@ -1,13 +1,4 @@
 /** Tests sagas under faults or in simulated time, and steps against a sandbox. */
-export type { Counts } from '../testing/counts';
-export type { CallerFault, Fault } from '../testing/faults';
-export type { Faults } from '../testing/inject';
-export { probe, ProbeFailed, type ProbeOptions, type ProbeReport } from '../testing/probe';
-export { type Cell, SweepFailed, type SweepReport } from '../testing/report';
-export type { TestbedOptions } from '../testing/rig';
-export type { SweepOptions } from '../testing/sweep';
-export { openTestbed, sweep, type Testbed } from '../testing/testbed';
-export type { Answer } from '../testing/local/answers';
 export {
   openQuickTest,
   type QuickResult,
@@ -15,4 +6,13 @@ export {
   type QuickTest,
   type QuickTestOptions,
 } from '../testing/local/quick-test';
+export { sweep, openTestbed, type Testbed } from '../testing/testbed';
+export type { Counts } from '../testing/counts';
+export type { CallerFault, Fault } from '../testing/faults';
+export type { Faults } from '../testing/inject';
+export { probe, ProbeFailed, type ProbeOptions, type ProbeReport } from '../testing/probe';
+export { type Cell, SweepFailed, type SweepReport } from '../testing/report';
+export type { TestbedOptions } from '../testing/rig';
+export type { SweepOptions } from '../testing/sweep';
+export type { Answer } from '../testing/local/answers';
 export type { StandIns } from '../testing/local/stand-ins';

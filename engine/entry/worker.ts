@@ -1,6 +1,6 @@
 /** Runs sagas and steps on a Temporal worker, and checks a deploy beforehand. */
-export type { Attention } from '../core/attention';
 export { createWorker, type SagaWorker, type SagaWorkerOptions } from '../worker/worker';
+export { stepkeyPlugin, type StepkeyPluginOptions } from '../worker/plugin';
+export type { Attention } from '../core/attention';
 export { checkDeploy, type CheckOptions, type CheckReport } from '../check/check';
 export type { Finding } from '../check/finding';
-export { stepkeyPlugin, type StepkeyPluginOptions } from '../worker/plugin';

@@ -61,7 +61,10 @@ type Run<Argument, Context, Result> = (argument: Argument, context: Context) => 
 
 type Lookup<Argument, Context, Result> =
   | {
-      /** Asks the receiver for the effects that have this key. It returns one output for each, undone ones included. */
+      /**
+       * Asks the receiver for the effects that have this key, and returns one output for each, undone ones included. It
+       * gets what `run` gets.
+       */
       lookup: Run<Argument, Context & LookupContext, Result[]>;
       /** How long a request can take to act and to show in `lookup`. Required with `lookup`. Default: `timeout`. */
       settle: Duration;
@@ -72,7 +75,7 @@ type Lookup<Argument, Context, Result> =
 
 type Outside<Argument, Context, Result> = Lookup<Argument, Context, Result> &
   Received & {
-    /** Makes the request, and returns the output. */
+    /** Makes the request, and returns the output. It gets the parsed input and a `StepContext`. */
     run: Run<Argument, Context, Result>;
   } & (
     | {
@@ -134,10 +137,7 @@ interface Surroundings<Declared> {
   services?: Declared;
   /** Its sends, lookups and undos run only on the workers of this task queue. Default: the saga's. */
   taskQueue?: string;
-  /**
-   * With `'fail'`, the step fails with the code `receiver_down` while its receiver is down or paused. Default:
-   * `'wait'`.
-   */
+  /** Default: `'wait'`. With `'fail'`, it fails as `receiver_down` while its receiver is down or paused. */
   whenDown?: 'wait' | 'fail';
 }
 

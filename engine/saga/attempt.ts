@@ -19,8 +19,8 @@ type Reply = Exclude<Bookkeeping['stepkey.attempt']['reply'], { is: 'fenced' | '
 type Ending = Extract<Reply, { is: 'succeeded' | 'aborted' }>;
 
 /**
- * Runs part of a saga. If `body` fails or times out, its calls are undone, and then this throws `StepFailed` if a step
- * failed, and otherwise `Abort`, whose code is `timed_out` after a timeout. `name` must be unique in the saga.
+ * Runs part of a saga, under a name of its own. If `body` fails or times out, its calls are undone. This then throws
+ * `StepFailed` if a step failed, and otherwise `Abort`, whose code is `timed_out` after a timeout.
  *
  * @example
  * const room = await attempt('ritz', () => bookHotel({ hotel: 'Ritz' }), { timeout: '30s' }).catch(() =>

@@ -59,7 +59,7 @@ export function approval(name: string, options: { details: unknown; timeout?: Du
 
 /**
  * Waits for `duration`, counted from the first time that the saga got here, so a reset or a fresh run waits only for
- * what is left. `name` must be unique in the saga.
+ * what is left. Each sleep needs a name of its own.
  *
  * @example
  * await sleep('cooling-off', '2h');

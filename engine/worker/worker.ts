@@ -28,9 +28,8 @@ export interface SagaWorker {
    * Asks a running worker to stop. `run` resolves once it has.
    *
    * @example
-   * const running = worker.run();
-   * worker.shutdown();
-   * await running;
+   * process.once('SIGHUP', () => worker.shutdown());
+   * await worker.run();
    */
   shutdown(): void;
   /**

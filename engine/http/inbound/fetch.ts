@@ -18,7 +18,8 @@ type FetchSource = Request | { req: HonoRequest };
  * Next.js's `{ params }`, follow the handler's context.
  *
  * @example
- * export const POST = idempotentFetch({ ledger, scope: userOf }, async (request) => saveNote(await request.json()));
+ * const scope = (request: Request) => userOf(request);
+ * export const POST = idempotentFetch({ ledger, scope }, async (request) => saveNote(await request.json()));
  */
 export const idempotentFetch = <
   Source extends FetchSource = Request,

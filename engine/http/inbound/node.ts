@@ -23,7 +23,7 @@ export const idempotent = <Req extends IncomingMessage = IncomingMessage, InTran
 
 /**
  * Returns a handler for Express or `node:http` that verifies a webhook, and commits the work of `handler` once for each
- * event.
+ * event. The signature covers the raw bytes, so mount it before any JSON parser.
  *
  * @example
  * const onEvent = webhook({ ledger, scope: 'stripe', verify }, async (event, { tx }) => {
