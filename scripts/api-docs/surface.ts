@@ -1,7 +1,10 @@
 // Finds the public names: what the entry points export, and the methods of the objects that their functions return.
+import { readFileSync } from 'node:fs';
 import { basename, relative, resolve } from 'node:path';
 import ts from 'typescript';
-import manifest from '../../package.json';
+
+// Not imported: the compiler would copy it into dist, where it would be taken for the package's own and break its paths.
+const manifest = JSON.parse(readFileSync('package.json', 'utf8')) as { name: string; exports: Record<string, string> };
 
 export interface ImportPath {
   /** Such as `stepkey/step`. */
