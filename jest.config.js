@@ -9,10 +9,11 @@ module.exports = {
   },
   globalSetup: '<rootDir>/test/support/global-setup.ts',
   globalTeardown: '<rootDir>/test/support/global-teardown.ts',
-  // Tests mostly wait, and the one Temporal server cannot keep up with more files at once.
-  maxWorkers: 2,
+  reporters: ['default', '<rootDir>/test/support/skip-reporter.js'],
+  // Three files keep two cores busy while some wait. An emulated Temporal server cannot keep up with more tests at once.
+  maxWorkers: 3,
+  maxConcurrency: 6,
   // Every file gets a new process. Jest's sandbox does not cover what Node keeps for one, such as promise hooks.
   workerIdleMemoryLimit: '1MB',
-  maxConcurrency: 8,
   testTimeout: 120_000,
 };

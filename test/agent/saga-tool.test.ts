@@ -3,6 +3,7 @@ import { connect } from 'stepkey/client';
 import { defineStep, openLedger } from 'stepkey/step';
 import { createWorker } from 'stepkey/worker';
 import { z } from 'zod';
+import { bundleOf } from '../support/bundle';
 import { loseReply, Receiver, refuse } from '../support/receiver';
 import { unique } from '../support/unique';
 import { agentWith } from './mcp';
@@ -30,7 +31,11 @@ const pay = defineStep({
 let worker, running, sagas, ledger;
 beforeAll(async () => {
   const place = { schema: unique(), taskQueue: unique() };
-  worker = await createWorker({ ...place, steps: { reserve, pay }, workflowsPath: require.resolve('./workflows') });
+  worker = await createWorker({
+    ...place,
+    steps: { reserve, pay },
+    workflowBundle: await bundleOf(require.resolve('./workflows')),
+  });
   running = worker.run();
   [sagas, ledger] = await Promise.all([connect(place), openLedger({ schema: place.schema })]);
 });

@@ -1,5 +1,4 @@
 import { Client, Connection } from '@temporalio/client';
-import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { connect } from 'stepkey/client';
 import { openTestbed } from 'stepkey/testing';
 import { createWorker } from 'stepkey/worker';
@@ -7,9 +6,10 @@ import { createEarningsTable, earningsActivities } from '../../examples/payout/e
 import { paySeller } from '../../examples/payout/saga';
 import * as steps from '../../examples/payout/steps';
 import { startSimulators } from '../../simulators';
-import { untilTemporal } from '../saga/support/rig';
+import { bundleOf } from '../support/bundle';
+import { furtherTest } from '../support/conditions';
 import { unique } from '../support/unique';
-import { until } from '../support/until';
+import { until, untilTemporal } from '../support/until';
 
 const place = { schema: unique(), taskQueue: unique() };
 const tables = unique();
@@ -20,9 +20,7 @@ beforeAll(async () => {
   Object.assign(process.env, simulators.env);
   const database = new URL(process.env.DATABASE_URL);
   database.searchParams.set('options', `-c search_path=${tables}`);
-  const workflowsPath = require.resolve('../../examples/payout/workflows');
-  const logger = new DefaultLogger('ERROR');
-  const workflowBundle = await bundleWorkflowCode({ workflowsPath, preloadModules: ['zod'], logger });
+  const workflowBundle = await bundleOf(require.resolve('../../examples/payout/workflows'));
   const shared = { steps, workflowBundle, databaseUrl: database.href };
   testbed = await openTestbed({
     ...shared,
@@ -121,16 +119,19 @@ test.concurrent(
   400_000,
 );
 
-test("a seller's saga survives every fault", async () => {
+async function survives(only?) {
   // Every run of the sweep gets a period of its own.
+  const prefix = unique();
   await testbed.pool.query(
-    `INSERT INTO earnings SELECT 'sweep-' || n, 'a', 'acct_a', 100, 'eur' FROM generate_series(1, 500) n`,
+    `INSERT INTO earnings SELECT $1::text || n, 'a', 'acct_a', 100, 'eur' FROM generate_series(1, 500) n`,
+    [prefix],
   );
   const periods = new Map();
   const { cells } = await testbed.sweep({
+    only,
     saga: paySeller,
     input(id) {
-      if (!periods.has(id)) periods.set(id, `sweep-${periods.size + 1}`);
+      if (!periods.has(id)) periods.set(id, prefix + (periods.size + 1));
       return { period: periods.get(id), sellerId: 'a', account: 'acct_a', amount: 100, currency: 'eur' };
     },
     effects: async ({ period }) => ({ marked: (await markedIn(period)).length, transfers: transfersOf(period).length }),
@@ -141,4 +142,8 @@ test("a seller's saga survives every fault", async () => {
     'transferEarnings',
     'transferEarnings.undo',
   ]);
-}, 600_000);
+}
+
+test("a seller's saga survives a lost reply to each step and undo", () => survives({ fault: 'reply-lost' }));
+
+furtherTest("a seller's saga survives every fault", () => survives(), 600_000);

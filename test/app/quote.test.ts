@@ -5,6 +5,7 @@ import { sendQuoteTool } from '../../examples/quote/tool';
 import { startSimulators } from '../../simulators';
 import { quote } from '../../examples/quote/saga';
 import { agentWith } from '../agent/mcp';
+import { bundleOf } from '../support/bundle';
 import { unique } from '../support/unique';
 import { until } from '../support/until';
 
@@ -25,7 +26,7 @@ beforeAll(async () => {
   worker = await createWorker({
     ...place,
     steps: hurried,
-    workflowsPath: require.resolve('../../examples/quote/saga'),
+    workflowBundle: await bundleOf(require.resolve('../../examples/quote/saga')),
   });
   running = worker.run();
   sagas = await connect(place);

@@ -1,5 +1,4 @@
 import { Client, Connection } from '@temporalio/client';
-import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { openTestbed } from 'stepkey/testing';
 import { createWorker } from 'stepkey/worker';
 import { billMonth } from '../../examples/subscription/saga';
@@ -7,8 +6,10 @@ import { scheduleRenewals } from '../../examples/subscription/schedule';
 import * as steps from '../../examples/subscription/steps';
 import { createSubscriptionTables } from '../../examples/subscription/tables';
 import { startSimulators } from '../../simulators';
-import { untilTemporal } from '../saga/support/rig';
+import { bundleOf } from '../support/bundle';
+import { furtherTest } from '../support/conditions';
 import { unique } from '../support/unique';
+import { untilTemporal } from '../support/until';
 
 const tables = unique();
 let simulators, shared, testbed;
@@ -18,9 +19,7 @@ beforeAll(async () => {
   Object.assign(process.env, simulators.env);
   const database = new URL(process.env.DATABASE_URL);
   database.searchParams.set('options', `-c search_path=${tables}`);
-  const workflowsPath = require.resolve('../../examples/subscription/workflows');
-  const logger = new DefaultLogger('ERROR');
-  const workflowBundle = await bundleWorkflowCode({ workflowsPath, preloadModules: ['zod'], logger });
+  const workflowBundle = await bundleOf(require.resolve('../../examples/subscription/workflows'));
   shared = { steps, workflowBundle, databaseUrl: database.href };
   testbed = await openTestbed({
     ...shared,
@@ -75,12 +74,13 @@ test('backfills that overlap charge each month once, at the price of its first r
   expect(await invoicesOf(id)).toEqual(['2025-01', '2025-02'].map((month) => ({ month, status: 'paid' })));
 }, 300_000);
 
-test("a month's saga survives every fault", async () => {
+async function survives(only?) {
   // Every run of the sweep gets a subscription of its own.
   const unused = Array.from({ length: 500 }, () => unique());
   await subscribe(unused);
   const taken = new Map();
   const { cells } = await testbed.sweep({
+    only,
     saga: billMonth,
     input(id) {
       if (!taken.has(id)) taken.set(id, unused.pop());
@@ -98,4 +98,8 @@ test("a month's saga survives every fault", async () => {
   expect([...new Set(cells.map(({ step }) => step))]).toEqual(
     ['openInvoice', 'chargeCard', 'settleInvoice'].flatMap((step) => [step, `${step}.undo`]),
   );
-}, 600_000);
+}
+
+test("a month's saga survives a lost reply to each step and undo", () => survives({ fault: 'reply-lost' }));
+
+furtherTest("a month's saga survives every fault", () => survives(), 600_000);

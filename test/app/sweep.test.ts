@@ -3,8 +3,10 @@ import * as steps from '../../activities';
 import { createTables } from '../../activities/providers/tables';
 import example from '../../client/order.json';
 import { startSimulators } from '../../simulators';
+import { bundleOf } from '../support/bundle';
+import { furtherTest } from '../support/conditions';
 import { unique } from '../support/unique';
-import { inlineOrder, order } from './sweep-inline';
+import { inlineOrder, order } from './inline-sagas';
 
 const tables = unique();
 let simulators, testbed;
@@ -17,7 +19,7 @@ beforeAll(async () => {
   database.searchParams.set('options', `-c search_path=${tables}`);
   testbed = await openTestbed({
     steps,
-    workflowsPath: require.resolve('./sweep-inline'),
+    workflowBundle: await bundleOf(require.resolve('./inline-sagas')),
     databaseUrl: database.href,
     temporalAddress: process.env.TEMPORAL_ADDRESS,
     setUp: (pool) => pool.query(`CREATE SCHEMA ${tables}`).then(() => createTables(pool)),
@@ -67,7 +69,14 @@ function tableOf(cells) {
   return Object.fromEntries(cells.map(({ step }) => [step, rowOf(step).join(' ')]));
 }
 
-test.concurrent(
+test('the order saga survives a lost reply to each step and undo', async () => {
+  const only = { fault: 'reply-lost', direct: true };
+  const { cells } = await testbed.sweep({ saga: order, input, effects, only });
+  const rows = Object.keys(TABLE).map((step) => [step, step.endsWith('.undo') ? 'none' : 'once']);
+  expect(tableOf(cells)).toEqual(Object.fromEntries(rows));
+});
+
+furtherTest(
   'the order saga survives every fault, through Temporal and in its caller',
   async () => {
     const { cells } = await testbed.sweep({ saga: order, input, effects });
@@ -77,7 +86,7 @@ test.concurrent(
   600_000,
 );
 
-test.concurrent(
+furtherTest(
   'the order saga survives every fault with every step inline',
   async () => {
     const { cells } = await testbed.sweep({ saga: inlineOrder, input, effects });

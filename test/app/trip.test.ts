@@ -4,6 +4,8 @@ import { trip } from '../../examples/trip/saga';
 import * as steps from '../../examples/trip/steps';
 import { startSimulators } from '../../simulators';
 import { BOOKING_TOKEN, startBooking } from '../../simulators/booking';
+import { bundleOf } from '../support/bundle';
+import { furtherTest } from '../support/conditions';
 import { unique } from '../support/unique';
 
 let receivers, testbed;
@@ -13,7 +15,7 @@ beforeAll(async () => {
   Object.assign(process.env, receivers.env, { BOOKING_URL: receivers.booking.url, BOOKING_TOKEN });
   testbed = await openTestbed({
     steps,
-    workflowsPath: require.resolve('../../examples/trip/saga'),
+    workflowBundle: await bundleOf(require.resolve('../../examples/trip/saga')),
     databaseUrl: process.env.DATABASE_URL,
     temporalAddress: process.env.TEMPORAL_ADDRESS,
   });
@@ -58,7 +60,7 @@ test.concurrent('reversing the hotel gives back its room and its price once, whi
 });
 
 // All of it: npm run example:trip -- --sweep
-test.concurrent("the hotel's refund survives every fault", async () => {
+furtherTest("the hotel's refund survives every fault", async () => {
   const only = { step: 'confirm.undo[hotel] by reverse', direct: true };
   const { cells } = await testbed.sweep({ ...sweepOf(receivers), only, print() {} });
   expect(cells.map(({ verdict }) => verdict)).toEqual(['attention', ...Array(7).fill('reversed'), 'n/a']);

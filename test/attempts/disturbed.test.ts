@@ -1,7 +1,7 @@
 // Attempts, undos and sleeps while requests hang, and while the workflow is reset, cancelled or terminated.
 import { timeline } from '../../engine/cli/timeline';
 import { held, inTransit, refuse, succeed } from '../support/receiver';
-import { until } from '../support/until';
+import { until, untilTemporal } from '../support/until';
 import { useAttemptsRig } from './rig';
 import * as sagas from './sagas';
 
@@ -11,17 +11,21 @@ const attemptIs = (run, path, status) =>
   until(async () => (await run.describe()).attempts.some((one) => one.path === path && one.status === status));
 const waits = (run, count = 1) => until(async () => (await run.describe()).waits.length >= count);
 
+/** Holds `step` in an attempt with a timeout. If the timeout comes before the request, it begins again with a longer one. */
+async function heldInTime(how, saga, step, timeoutMs = 4000) {
+  const request = held();
+  const input = { id: rig.stage({ [step]: request }), value: timeoutMs };
+  const ended = how === 'run' ? rig.sagas.run(saga, input) : (await rig.sagas.start(saga, input)).result();
+  if (await Promise.race([request.reached, ended])) return heldInTime(how, saga, step, 2 * timeoutMs);
+  return { ...rig.follow(rig.sagas.get(saga, input.id), input), ended, release: request.release };
+}
+
 test.concurrent.each(['start', 'run'])('after %s, a timeout waits for a send in flight, and undoes it', async (how) => {
-  const shipA = held();
-  const input = { id: rig.stage({ shipA }), value: '10s' };
-  const begun = rig.sagas[how](sagas.fallback, input);
-  const run = rig.follow(rig.sagas.get(sagas.fallback, input.id), input);
-  await shipA.reached;
+  const run = await heldInTime(how, sagas.fallback, 'shipA');
   await attemptIs(run, 'first', 'undoing');
   expect(run.effects()).toEqual(['charge', 'reserveA']);
-  shipA.release();
-  await begun;
-  expect((await run.result()).output).toBe('B');
+  run.release();
+  expect((await run.ended).output).toBe('B');
   expect(run.effects()).toEqual(FELL_BACK.toSpliced(2, 0, 'shipA', 'shipA.undo'));
 });
 
@@ -83,12 +87,10 @@ test.concurrent('an attempt whose undo is refused does not throw until a person 
 });
 
 test.concurrent('an irreversible effect in an attempt refuses its timeout', async () => {
-  const notify = held();
-  const run = await rig.start(sagas.withIrreversible, { value: '8s' }, { notify });
-  await notify.reached;
+  const run = await heldInTime('start', sagas.withIrreversible, 'notify');
   await until(async () => new Date((await run.describe()).attempts[0].expiresAt) < new Date(Date.now() - 2000));
-  notify.release();
-  expect([(await run.result()).output, run.effects()]).toEqual(['shipped', ['notify', 'ship']]);
+  run.release();
+  expect([(await run.ended).output, run.effects()]).toEqual(['shipped', ['notify', 'ship']]);
 });
 
 test.concurrent('a failure after an irreversible effect in an attempt is attention, and retry carries on', async () => {
@@ -131,12 +133,12 @@ test.concurrent("a fresh run keeps a sleep's end and an attempt's deadline", asy
       const found = events.flatMap(({ timerStartedEventAttributes: timer }) => timer?.startToFireTimeout.seconds ?? []);
       return found.length > 0 && found.map(Number);
     };
-    const [first] = await until(timers);
+    const [first] = await untilTemporal(timers);
     await run.workflow.terminate();
     await run.attention('abandoned');
     await until(async () => Date.now() - Date.parse((await run.describe()).waits[0].since) > 3000);
     await run.resume({ afresh: true });
-    expect((await until(timers))[0]).toBeLessThan(first - 1);
+    expect((await untilTemporal(timers))[0]).toBeLessThan(first - 1);
     await run.cancel();
   }
 });

@@ -1,16 +1,15 @@
 // What a failed attempt leaves behind, for the rest of its run and for every later one. The worker keeps no workflow in
 // memory, so each task replays the whole history.
 import { defineStep } from 'stepkey/step';
-import { captureLogs, untilTemporal, useRig } from '../saga/support/rig';
+import { captureLogs, useRig } from '../saga/support/rig';
 import { refuse } from '../support/receiver';
 import { unique } from '../support/unique';
-import { until } from '../support/until';
+import { until, untilTemporal } from '../support/until';
 import * as sagas from './later-sagas';
 
 captureLogs();
 const rig = useRig({
-  workflowBundle: undefined,
-  workflowsPath: require.resolve('./later-sagas'),
+  sagas: require.resolve('./later-sagas'),
   maxCachedWorkflows: 0,
 });
 rig.steps.label = defineStep({ ...rig.steps.charge, name: 'label', taskQueue: unique() });

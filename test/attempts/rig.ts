@@ -4,7 +4,7 @@ import { captureLogs, useRig } from '../saga/support/rig';
 /** A rig for the sagas beside this file, with two more steps: `capture` replaces `reserve`, and `note` has no undo. */
 export function useAttemptsRig() {
   captureLogs();
-  const rig = useRig({ workflowBundle: undefined, workflowsPath: require.resolve('./sagas') });
+  const rig = useRig({ sagas: require.resolve('./sagas') });
   const like = (name, options) => {
     const ask = (subject, { key }) => rig.world.request(subject, { key, keyed: true });
     const { charge } = rig.steps;

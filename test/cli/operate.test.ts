@@ -3,6 +3,7 @@ import { DefaultLogger, Runtime } from '@temporalio/worker';
 import { Client } from '@temporalio/client';
 import { connect } from 'stepkey/client';
 import { createWorker } from 'stepkey/worker';
+import { bundleOf } from '../support/bundle';
 import { drop, loseReply, refuse } from '../support/receiver';
 import { unique } from '../support/unique';
 import { until } from '../support/until';
@@ -17,8 +18,8 @@ let worker, running, sagas;
 
 beforeAll(async () => {
   Runtime.install({ logger: new DefaultLogger('ERROR', () => {}) });
-  const workflowsPath = join(PROJECT, 'workflows.ts');
-  worker = await createWorker({ steps, workflowsPath, schema, taskQueue, reconcileEvery: '1s' });
+  const workflowBundle = await bundleOf(join(PROJECT, 'workflows.ts'));
+  worker = await createWorker({ steps, workflowBundle, schema, taskQueue, reconcileEvery: '1s' });
   running = worker.run();
   sagas = await connect({ schema, taskQueue });
 });

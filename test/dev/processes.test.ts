@@ -11,8 +11,8 @@ afterAll(() => rmSync(scratch, { recursive: true }));
 
 /** Runs a script in a process of its own, whose temporary files go in `TMPDIR`. */
 const runScript = (script, env, ready?) =>
-  supervise(process.execPath, ['--require', 'tsx/cjs', '-e', script], {
-    env: { DATABASE_URL: '', TEMPORAL_ADDRESS: '', TSX_DISABLE_CACHE: '1', ...env },
+  supervise(process.execPath, ['-e', script], {
+    env: { DATABASE_URL: '', TEMPORAL_ADDRESS: '', ...env },
     ready,
   });
 
@@ -26,7 +26,7 @@ const leftIn = (folder) => [...processesIn(folder), ...readdirSync(folder)];
 test.each(['SIGINT', 'SIGKILL'])('no process or file outlives an owner that ends by %s', async (signal) => {
   const TMPDIR = newFolder();
   const owner = await runScript(
-    `require('./engine/entry/dev').startStack().then(() => console.log('up'))`,
+    `require('stepkey/dev').startStack().then(() => console.log('up'))`,
     { TMPDIR },
     /^up$/,
   );
@@ -44,7 +44,7 @@ test('when one server cannot start, the error quotes it and the other is stopped
   writeFileSync(join(bin, 'temporal'), '#!/bin/sh\necho disk full; exit 3', { mode: 0o755 });
   // The owner stays alive after the failure, so the clean-up seen here is not its guards'.
   const owner = await runScript(
-    `require('./engine/entry/dev').startStack().catch((error) => console.log(JSON.stringify(error.message)));
+    `require('stepkey/dev').startStack().catch((error) => console.log(JSON.stringify(error.message)));
      setTimeout(() => {}, 60_000);`,
     { TMPDIR, PATH: bin + delimiter + process.env.PATH },
     /^"Temporal ended with code 3.*disk full"$/,
@@ -56,7 +56,7 @@ test('when one server cannot start, the error quotes it and the other is stopped
 
 test('a missing PostgreSQL that cannot be installed is reported with the command that fixes it', async () => {
   const owner = await runScript(
-    `require('./engine/dev/binaries/install').install(require('./engine/dev/binaries/postgres').postgres, console.log)`,
+    `require('./dist/engine/dev/binaries/install').install(require('./dist/engine/dev/binaries/postgres').postgres, console.log)`,
     { PATH: newFolder(), XDG_CACHE_HOME: newFolder() },
   );
   expect((await owner.exited).message).toMatch(

@@ -2,7 +2,7 @@ import { captureLogs, useRig } from '../saga/support/rig';
 import { chain } from './sagas';
 
 captureLogs();
-const rig = useRig({ workflowBundle: undefined, workflowsPath: require.resolve('./sagas'), reconcileEvery: false });
+const rig = useRig({ sagas: require.resolve('./sagas'), reconcileEvery: false });
 
 test('just after a loss, a run of a saga that only Temporal remembers sends nothing', async () => {
   const { schema } = rig.settings;

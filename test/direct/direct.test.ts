@@ -2,12 +2,13 @@ import { connect } from 'stepkey/client';
 import { startProxy } from '../../simulators/tcp-proxy';
 import { finish, launch, ROOT } from '../cli/run';
 import { captureLogs, useRig } from '../saga/support/rig';
+import { table } from '../support/conditions';
 import { busy, held, loseReply, refuse } from '../support/receiver';
 import { until } from '../support/until';
 import * as sagas from './sagas';
 
 captureLogs();
-const rig = useRig({ workflowBundle: undefined, workflowsPath: require.resolve('./sagas') });
+const rig = useRig({ sagas: require.resolve('./sagas') });
 const THREE = ['reserve', 'charge', 'ship'];
 const { schema } = rig.settings;
 
@@ -33,7 +34,8 @@ async function behindProxy() {
   return { proxy, client, close: () => client.close().then(proxy.close) };
 }
 
-test.concurrent('a clean run stays in its caller, and takes one commit more than it has steps', async () => {
+// A run that takes seconds is handed over, so the tests that expect none run alone.
+test('a clean run stays in its caller, and takes one commit more than it has steps', async () => {
   const one = run(sagas.chain, { steps: THREE });
   expect(await endingOf(one)).toEqual(['completed', THREE, 'caller']);
   const { rows } = await rig.pool.query(
@@ -44,7 +46,7 @@ test.concurrent('a clean run stays in its caller, and takes one commit more than
   expect([rows.length + 1, await hasWorkflow(one)]).toEqual([THREE.length + 1, false]);
 });
 
-test.concurrent('repeats get the first outcome, during the run and after it, and other input is refused', async () => {
+test('repeats get the first outcome, during the run and after it, and other input is refused', async () => {
   const charge = held();
   const one = run(sagas.chain, { steps: THREE }, { charge });
   await charge.reached;
@@ -61,7 +63,7 @@ test.concurrent('repeats get the first outcome, during the run and after it, and
   expect([one.effects(), await hasWorkflow(one)]).toEqual([THREE, false]);
 });
 
-test.concurrent('many runs at once each keep to their own saga', async () => {
+test('many runs at once each keep to their own saga', async () => {
   const all = Array.from({ length: 40 }, () => run(sagas.fanOut));
   for (const one of all) {
     const [status, effects, host] = await endingOf(one);
@@ -123,7 +125,7 @@ test.concurrent('a bug is handed over, undoes nothing, and reaches a person', as
   await expect(one.outcome).rejects.toMatchObject({ name: 'AbortError' });
 });
 
-test.concurrent.each(['activity', 'sleep', 'condition', 'info', 'scope', 'current', 'setTimeout'])(
+table(['activity', 'sleep', 'setTimeout'], ['condition', 'info', 'scope', 'current'])(
   'a body that uses %s is handed over, though it would catch the error',
   async (value) => {
     const one = run(sagas.careless, { value });
@@ -178,7 +180,7 @@ test.concurrent("until 'decided' answers before the undos, and so does a repeat"
   ]);
 });
 
-test.concurrent.each([
+test.each([
   ['a cancel', sagas.chain, (one) => one.cancel(), 'cancelled'],
   ['the deadline', sagas.hurried, (one) => until(async () => (await one.describe()).phase !== 'running'), 'deadline'],
 ])('%s stops the next step, and undoes the one in flight', async (_, saga, stop, code) => {
@@ -201,7 +203,7 @@ test.concurrent('a slow step is handed over while it runs, and is recorded by it
   ]);
 });
 
-test.concurrent.each([0, 1, 2, 3])('when the answer to commit %i is lost, each step is sent once', async (index) => {
+test.each([0, 1, 2, 3])('when the answer to commit %i is lost, each step is sent once', async (index) => {
   const { proxy, client, close } = await behindProxy();
   const cut = () => proxy.fault({ when: '.advance(', at: 'answer', do: 'cut' });
   const steps = ['wire', 'notify', 'charge'];

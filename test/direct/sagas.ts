@@ -23,7 +23,7 @@ async function inTurn(it, { steps }) {
 }
 
 export const chain = saga('chain', inTurn);
-export const hurried = saga('hurried', inTurn, { deadline: '1s' });
+export const hurried = saga('hurried', inTurn, { deadline: '3s' });
 export const ordinary = saga('ordinary', inTurn, { direct: false });
 
 export const fanOut = saga('fanOut', async (it) => {

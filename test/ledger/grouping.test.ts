@@ -5,6 +5,7 @@ import { completeSaga, fenceSaga, readSaga, startSaga } from '../../engine/ledge
 import { startProxy } from '../../simulators/tcp-proxy';
 import { onEachDatabase, useLedger } from '../step/support/ledger';
 import { operation } from '../step/support/operation';
+import { onlyIf } from '../support/conditions';
 import { until } from '../support/until';
 
 /** With no lookup and no retry to spare, a needless doubt or a spent send would show. */
@@ -84,31 +85,32 @@ describe('a group', () => {
     expect(await Promise.all([readSaga(db, id), db.close()])).toMatchObject([{ id }, undefined]);
   });
 
-  const onLinux = process.platform === 'linux' ? test : test.skip;
-  onLinux('gives up its locks when its process stops reading a large answer', async () => {
-    const [op] = await operations(ledger, 1);
-    const identity = { scope: '', name: 'large', key: op.queue };
-    const { saga } = await startSaga(ledger.db, { identity, queue: 'any', input: null, started: true });
-    await completeSaga(ledger.db, saga.id, [], JSON.stringify('x'.repeat(1_000_000)));
+  onlyIf(process.platform === 'linux', 'PostgreSQL has tcp_user_timeout only on Linux.', () =>
+    test('gives up its locks when its process stops reading a large answer', async () => {
+      const [op] = await operations(ledger, 1);
+      const identity = { scope: '', name: 'large', key: op.queue };
+      const { saga } = await startSaga(ledger.db, { identity, queue: 'any', input: null, started: true });
+      await completeSaga(ledger.db, saga.id, [], JSON.stringify('x'.repeat(1_000_000)));
 
-    const frozen = new Database(ledger);
-    const socket = await frozen.borrow(async (client) => client.connection.stream.pause());
-    const group = Promise.allSettled([
-      fenceSaga(frozen, op.id, { code: 'cancelled', message: 'Never committed.' }),
-      ...Array.from({ length: 15 }, () => readSaga(frozen, saga.id)),
-    ]);
-    // The driver would hang up at its own timeout, which a frozen process cannot.
-    const { destroy, end } = socket;
-    Object.assign(socket, { destroy() {}, end() {} });
-    await until(
-      async () => (await ledger.db.rows("SELECT FROM pg_stat_activity WHERE wait_event = 'ClientWrite'")).length > 0,
-    );
+      const frozen = new Database(ledger);
+      const socket = await frozen.borrow(async (client) => client.connection.stream.pause());
+      const group = Promise.allSettled([
+        fenceSaga(frozen, op.id, { code: 'cancelled', message: 'Never committed.' }),
+        ...Array.from({ length: 15 }, () => readSaga(frozen, saga.id)),
+      ]);
+      // The driver would hang up at its own timeout, which a frozen process cannot.
+      const { destroy, end } = socket;
+      Object.assign(socket, { destroy() {}, end() {} });
+      await until(
+        async () => (await ledger.db.rows("SELECT FROM pg_stat_activity WHERE wait_event = 'ClientWrite'")).length > 0,
+      );
 
-    expect([await op.turn()]).toMatchObject(landedOnce([op]));
-    Object.assign(socket, { destroy, end }).destroy();
-    await group;
-    await frozen.close();
-  });
+      expect([await op.turn()]).toMatchObject(landedOnce([op]));
+      Object.assign(socket, { destroy, end }).destroy();
+      await group;
+      await frozen.close();
+    }),
+  );
 });
 
 describe.each(['request', 'answer'])("when a group's connection is cut at the %s", (at) => {

@@ -7,6 +7,7 @@ import { compatibleVersion, migrate, migrationScript } from '../../engine/ledger
 import { LATEST_VERSION } from '../../engine/ledger/migrations';
 import { onEachDatabase, useLedger } from '../step/support/ledger';
 import { stepFor } from '../step/support/step';
+import { needing } from '../support/conditions';
 import { Receiver } from '../support/receiver';
 import { startProxy } from '../../simulators/tcp-proxy';
 import { unique } from '../support/unique';
@@ -84,19 +85,19 @@ test('with migrate off, a missing ledger is refused and nothing is made', async 
   expect(await admin.db.rows('SELECT FROM pg_namespace WHERE nspname = $1', [schema])).toEqual([]);
 });
 
-const withPsql = which.sync('psql', { nothrow: true }) || process.env.CI === 'true' ? test : test.skip;
-
-withPsql('the printed script runs in psql, and a role with no DDL rights can use its ledger', async () => {
-  const [schema, username, password] = [newSchema('Mixed-Case'), unique('role'), unique()];
-  const psql = ['--no-psqlrc', '--quiet', '--set=ON_ERROR_STOP=1', admin.databaseUrl];
-  execFileSync('psql', psql, { input: migrationScript(schema, 0) });
-  cleanUps.push(`DROP ROLE ${username}`);
-  await admin.db.rows(`
+needing('psql', which.sync('psql', { nothrow: true }), () =>
+  test('the printed script runs in psql, and a role with no DDL rights can use its ledger', async () => {
+    const [schema, username, password] = [newSchema('Mixed-Case'), unique('role'), unique()];
+    const psql = ['--no-psqlrc', '--quiet', '--set=ON_ERROR_STOP=1', admin.databaseUrl];
+    execFileSync('psql', psql, { input: migrationScript(schema, 0) });
+    cleanUps.push(`DROP ROLE ${username}`);
+    await admin.db.rows(`
     CREATE ROLE ${username} LOGIN PASSWORD '${password}';
     GRANT USAGE ON SCHEMA "${schema}" TO ${username};
     GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA "${schema}" TO ${username}`);
-  await expectToWork({ schema, databaseUrl: urlWith({ username, password }) });
-});
+    await expectToWork({ schema, databaseUrl: urlWith({ username, password }) });
+  }),
+);
 
 test('a database whose encoding cannot hold every output is refused', async () => {
   const name = unique('latin');

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { connect } from 'stepkey/client';
 import { gate, ids, Service } from '../receivers/support/service';
 import { useLedger } from '../step/support/ledger';
+import { bundleFileOf } from '../support/bundle';
 import { unique } from '../support/unique';
 import { until } from '../support/until';
 import { directTransfer, transfer } from './support/sagas';
@@ -14,7 +15,8 @@ const keeping = [];
 let service, settings, sagas, worker;
 
 async function launch(options = {}) {
-  const given = JSON.stringify({ settings, url: service.url, slots: SLOTS, ...options });
+  const workflowBundle = await bundleFileOf(require.resolve('./support/sagas'));
+  const given = JSON.stringify({ settings, workflowBundle, url: service.url, slots: SLOTS, ...options });
   const child = fork(require.resolve('./support/process.js'), [given], { execArgv: [] });
   children.push(child);
   await once(child, 'message');

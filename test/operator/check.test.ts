@@ -1,14 +1,13 @@
 // Sagas are left in flight by one release, its worker is stopped, and each test checks another candidate for the next.
-import { readFileSync } from 'node:fs';
 import { Pool } from 'pg';
 import { openLedger } from 'stepkey/step';
 import { checkDeploy } from 'stepkey/worker';
 import { defineEvent, defineSaga, proxySteps } from 'stepkey/workflow';
 import { z } from 'zod';
 import { migrationScript } from '../../engine/ledger/migrate';
-import { bundlePath } from '../saga/support/bundle';
 import { captureLogs, useRig } from '../saga/support/rig';
 import * as fixtures from '../saga/support/sagas';
+import { bundleOf } from '../support/bundle';
 import { busy, held, loseReply, refuse } from '../support/receiver';
 import { unique } from '../support/unique';
 import { until } from '../support/until';
@@ -31,7 +30,7 @@ const names = {};
 let code;
 
 beforeAll(async () => {
-  code = readFileSync(await bundlePath(), 'utf8');
+  ({ code } = await bundleOf(require.resolve('../saga/support/sagas')));
   const runs = {
     waiting: rig.start(approved),
     inline: rig.start(approved, { inline: true }),

@@ -2,9 +2,10 @@
 import { Pending } from 'stepkey/step';
 import { restFor } from '../../engine/temporal/rest';
 import { remedy } from '../saga/support/remedy';
-import { captureLogs, QUICK_HANDOVER, Rig, untilTemporal, useRig } from '../saga/support/rig';
+import { captureLogs, QUICK_HANDOVER, Rig, useRig } from '../saga/support/rig';
 import { chain } from '../saga/support/sagas';
 import { busy, drop, loseReply } from '../support/receiver';
+import { untilTemporal } from '../support/until';
 
 captureLogs();
 const [MINUTE, DAY] = [60_000, 86_400_000];

@@ -1,6 +1,7 @@
 import { remediesOf, remedy } from '../saga/support/remedy';
 import { captureLogs, useRig } from '../saga/support/rig';
 import * as sagas from '../saga/support/sagas';
+import { table } from '../support/conditions';
 import { drop, held, refuse } from '../support/receiver';
 import { unique } from '../support/unique';
 import { until } from '../support/until';
@@ -49,36 +50,40 @@ const RAISE = {
   'a reset with another amount': () => diverted({ steps: ['charge'], value: 6 }),
 };
 
-test.concurrent.each([
-  ['a terminated saga', 'abandoned', 'resume', 'was terminated', 'completed', ['charge', 'ship']],
-  ['a terminated saga', 'abandoned', 'undo', 'was terminated', 'compensated', REFUNDED],
-  ['a terminated inline saga', 'abandoned', 'resume', 'was terminated', 'completed', ['charge', 'ship']],
-  ['a terminated rollback', 'abandoned', 'undo', 'was terminated', 'compensated', REFUNDED],
-  ['a deleted workflow', 'abandoned', 'resume', 'The workflow was', 'completed', ['charge', 'ship']],
-  ['a bug with half an emoji in its message', 'stuck', 'undo', 'a\\u0000b', 'compensated', REFUNDED],
-  ['a step called twice with no id', 'stuck', 'undo', 'charge is called twice', 'compensated', REFUNDED],
-  ['continue-as-new', 'stuck', 'undo', 'cannot continue-as-new', 'compensated', REFUNDED],
+table(
   [
-    'a refusal after an irreversible step',
-    'irreversible',
-    'retry',
-    'notify',
-    'completed',
-    ['charge', 'notify', 'ship'],
+    ['a terminated saga', 'abandoned', 'resume', 'was terminated', 'completed', ['charge', 'ship']],
+    ['a terminated rollback', 'abandoned', 'undo', 'was terminated', 'compensated', REFUNDED],
+    ['a deleted workflow', 'abandoned', 'resume', 'The workflow was', 'completed', ['charge', 'ship']],
+    ['a bug with half an emoji in its message', 'stuck', 'undo', 'a\\u0000b', 'compensated', REFUNDED],
+    [
+      'a refusal after an irreversible step',
+      'irreversible',
+      'retry',
+      'notify',
+      'completed',
+      ['charge', 'notify', 'ship'],
+    ],
+    ['a reset onto another path', 'unasked', 'skip', 'charge landed in an earlier run', 'completed', ['charge']],
+    ['a reset with another amount', 'input-mismatch', 'undo', 'charge differs in: value', 'compensated', REFUNDED],
   ],
   [
-    'a refusal after an irreversible step',
-    'irreversible',
-    'skip',
-    'notify',
-    'compensated',
-    ['charge', 'notify', 'charge.undo'],
+    ['a terminated saga', 'abandoned', 'undo', 'was terminated', 'compensated', REFUNDED],
+    ['a terminated inline saga', 'abandoned', 'resume', 'was terminated', 'completed', ['charge', 'ship']],
+    ['a step called twice with no id', 'stuck', 'undo', 'charge is called twice', 'compensated', REFUNDED],
+    ['continue-as-new', 'stuck', 'undo', 'cannot continue-as-new', 'compensated', REFUNDED],
+    [
+      'a refusal after an irreversible step',
+      'irreversible',
+      'skip',
+      'notify',
+      'compensated',
+      ['charge', 'notify', 'charge.undo'],
+    ],
+    ['a failed read after an irreversible step', 'irreversible', 'resume', 'quote', 'completed', ['charge', 'notify']],
+    ['a reset onto another path', 'unasked', 'undo', 'charge landed in an earlier run', 'compensated', REFUNDED],
   ],
-  ['a failed read after an irreversible step', 'irreversible', 'resume', 'quote', 'completed', ['charge', 'notify']],
-  ['a reset onto another path', 'unasked', 'skip', 'charge landed in an earlier run', 'completed', ['charge']],
-  ['a reset onto another path', 'unasked', 'undo', 'charge landed in an earlier run', 'compensated', REFUNDED],
-  ['a reset with another amount', 'input-mismatch', 'undo', 'charge differs in: value', 'compensated', REFUNDED],
-])('%s is told as %s, and resolved by %s', async (what, reason, name, words, status, effects) => {
+)('%s is told as %s, and resolved by %s', async (what, reason, name, words, status, effects) => {
   const run = await RAISE[what]();
   const found = await run.paged(reason);
   expect(found.message).toContain(words);

@@ -2,6 +2,7 @@ import { Pending } from 'stepkey/step';
 import { remediesOf, remedy } from '../saga/support/remedy';
 import { captureLogs, useRig } from '../saga/support/rig';
 import { chain, fallback } from '../saga/support/sagas';
+import { table } from '../support/conditions';
 import { busy, drop, held, inTransit, loseReply, refuse } from '../support/receiver';
 import { unique } from '../support/unique';
 import { until } from '../support/until';
@@ -28,21 +29,25 @@ const hang = () => new Promise(() => {});
 const badOutput = (act) => (act(), { id: 7 });
 const undoIsDown = { ship: refuse, 'rush.undo': busy('1h') };
 
-test.concurrent.each([
-  ['in-doubt', 'resolve --landed', loseReply, 'completed', ['wire']],
-  ['in-doubt', 'resolve --not-landed', drop, 'completed', ['wire']],
-  ['in-doubt', 'retry', drop, 'completed', ['wire']],
-  ['overrun', 'resolve --landed', (act) => (act(), hang()), 'completed', ['rush']],
-  ['overrun', 'resolve --not-landed', hang, 'completed', ['rush']],
-  ['bad-output', 'resolve --landed', badOutput, 'completed', ['reserve', 'wire']],
-  ['bad-output', 'skip', badOutput, 'compensated', ['reserve', 'wire', 'reserve.undo']],
-  ['undo-refused', 'retry', refuse, 'compensated', ['reserve', 'charge', 'charge.undo', 'reserve.undo']],
-  ['undo-refused', 'skip', refuse, 'compensated', ['reserve', 'charge', 'reserve.undo']],
-  ['overdue', 'undo', { rush: busy('1h') }, 'compensated', []],
-  ['overdue', 'retry', { rush: busy('1h') }, 'completed', ['rush', 'ship']],
-  ['overdue', 'skip', undoIsDown, 'compensated', ['rush']],
-  ['overdue', 'retry', undoIsDown, 'compensated', ['rush', 'rush.undo']],
-])('%s is told, and resolved by %s', async (reason, name, fault, status, effects) => {
+table(
+  [
+    ['in-doubt', 'resolve --landed', loseReply, 'completed', ['wire']],
+    ['in-doubt', 'resolve --not-landed', drop, 'completed', ['wire']],
+    ['overrun', 'resolve --landed', (act) => (act(), hang()), 'completed', ['rush']],
+    ['bad-output', 'skip', badOutput, 'compensated', ['reserve', 'wire', 'reserve.undo']],
+    ['undo-refused', 'retry', refuse, 'compensated', ['reserve', 'charge', 'charge.undo', 'reserve.undo']],
+    ['overdue', 'undo', { rush: busy('1h') }, 'compensated', []],
+    ['overdue', 'retry', undoIsDown, 'compensated', ['rush', 'rush.undo']],
+  ],
+  [
+    ['in-doubt', 'retry', drop, 'completed', ['wire']],
+    ['overrun', 'resolve --not-landed', hang, 'completed', ['rush']],
+    ['bad-output', 'resolve --landed', badOutput, 'completed', ['reserve', 'wire']],
+    ['undo-refused', 'skip', refuse, 'compensated', ['reserve', 'charge', 'reserve.undo']],
+    ['overdue', 'retry', { rush: busy('1h') }, 'completed', ['rush', 'ship']],
+    ['overdue', 'skip', undoIsDown, 'compensated', ['rush']],
+  ],
+)('%s is told, and resolved by %s', async (reason, name, fault, status, effects) => {
   const run = await CASES[reason](fault);
   const found = await run.paged(reason);
   expect(found.message).toContain(found.step);

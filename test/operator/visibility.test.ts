@@ -1,10 +1,10 @@
 import { inspect } from 'node:util';
 import { MetricsBuffer } from '@temporalio/worker';
-import { captureLogs, Rig, untilTemporal, useRig } from '../saga/support/rig';
+import { captureLogs, Rig, useRig } from '../saga/support/rig';
 import { aborts, chain } from '../saga/support/sagas';
 import { drop, held, loseReply, refuse } from '../support/receiver';
 import { unique } from '../support/unique';
-import { until } from '../support/until';
+import { until, untilTemporal } from '../support/until';
 
 const buffer = new MetricsBuffer({ maxBufferSize: 1_000_000 });
 const logs = captureLogs({ metrics: { buffer } });

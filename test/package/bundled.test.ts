@@ -3,10 +3,10 @@ import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node
 import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
-import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { build } from 'esbuild';
 import { supervise } from 'stepkey/dev';
 import { startProvider } from '../../template/scripts/provider';
+import { bundleOf } from '../support/bundle';
 import { unique } from '../support/unique';
 
 // Away from node_modules, so that a bundle has only itself.
@@ -36,8 +36,7 @@ beforeAll(async () => {
   const [main, codePath] = [join(scratch, 'worker/main.cjs'), join(scratch, 'worker/sagas.js')];
   mkdirSync(join(scratch, 'worker/node_modules'), { recursive: true });
   symlinkSync(join(__dirname, '../../node_modules/@temporalio'), join(scratch, 'worker/node_modules/@temporalio'));
-  const [workflowsPath, logger] = [require.resolve('../../template/workflows'), new DefaultLogger('ERROR')];
-  writeFileSync(codePath, (await bundleWorkflowCode({ workflowsPath, preloadModules: ['zod'], logger })).code);
+  writeFileSync(codePath, (await bundleOf(require.resolve('../../template/workflows'))).code);
   await esbuild(join(__dirname, 'bundled/worker.mjs'), main, { external: ['@temporalio/*'] });
   worker = await supervise(process.execPath, [main, codePath], { ready: /RUNNING/ });
 });

@@ -1,7 +1,7 @@
 import { cpSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { bundleWorkflowCode, DefaultLogger, Runtime } from '@temporalio/worker';
+import { DefaultLogger, Runtime } from '@temporalio/worker';
 import { connect } from 'stepkey/client';
 import { createWorker } from 'stepkey/worker';
 import { chargeCard } from '../../template/activities/charge-card';
@@ -9,6 +9,7 @@ import { reserveSeat } from '../../template/activities/reserve-seat';
 import { startProvider } from '../../template/scripts/provider';
 import { booking } from '../../template/workflows/booking';
 import { stepkey } from '../cli/run';
+import { bundleOf } from '../support/bundle';
 import { unique } from '../support/unique';
 import { startTlsProxy } from './tls-proxy';
 
@@ -24,8 +25,7 @@ beforeAll(async () => {
   provider = await startProvider();
   const own = { STEPKEY_SCHEMA: unique(), STEPKEY_TASK_QUEUE: unique(), PROVIDER_URL: provider.url };
   Object.assign(process.env, proxy.env, own);
-  const workflowsPath = require.resolve('../../template/workflows');
-  writeFileSync(codePath, (await bundleWorkflowCode({ workflowsPath, preloadModules: ['zod'], logger })).code);
+  writeFileSync(codePath, (await bundleOf(require.resolve('../../template/workflows'))).code);
 });
 
 afterAll(() => {

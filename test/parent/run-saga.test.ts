@@ -1,22 +1,21 @@
-import { bundleWorkflowCode, DefaultLogger, Worker } from '@temporalio/worker';
+import { Worker } from '@temporalio/worker';
 import { runSaga } from 'stepkey/workflow';
 import { joinHandler } from '../../engine/runner/saga/join';
 import { admit } from '../../engine/core/definitions';
 import { openDatabase } from '../../engine/ledger/open';
 import { expireValues, forgetKeys } from '../../engine/ledger/retention';
-import { captureLogs, Rig, untilTemporal } from '../saga/support/rig';
+import { captureLogs, Rig } from '../saga/support/rig';
+import { bundleOf } from '../support/bundle';
 import { held, refuse } from '../support/receiver';
 import { unique } from '../support/unique';
-import { until } from '../support/until';
+import { until, untilTemporal } from '../support/until';
 import { approved, chain, nests, quick } from './workflows';
 
 captureLogs();
 const rig = new Rig();
 let workflowBundle;
 beforeAll(async () => {
-  const workflowsPath = require.resolve('./workflows');
-  const logger = new DefaultLogger('ERROR');
-  const { code } = await bundleWorkflowCode({ workflowsPath, preloadModules: ['zod'], logger });
+  const { code } = await bundleOf(require.resolve('./workflows'));
   // A child counts as slow after seconds here, and not after a minute.
   workflowBundle = { code: code.replace('CHILD_ALONE_MS = 60_000', 'CHILD_ALONE_MS = 5000') };
   await rig.open();

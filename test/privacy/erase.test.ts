@@ -4,15 +4,15 @@ import { defineStep, openLedger } from 'stepkey/step';
 import { z } from 'zod';
 import { listen } from '../../scripts/listen';
 import { jsonLines, stepkey } from '../cli/run';
-import { captureLogs, untilTemporal, useRig } from '../saga/support/rig';
+import { captureLogs, useRig } from '../saga/support/rig';
 import { drop, held, inTransit, refuse } from '../support/receiver';
 import { unique } from '../support/unique';
-import { until } from '../support/until';
+import { until, untilTemporal } from '../support/until';
 import { aborts, pays, paysDirectly, waits, wires } from './sagas';
 import { aes, dumpOf, leaksIn, SECRET } from './support';
 
 captureLogs();
-const rig = useRig({ workflowBundle: undefined, workflowsPath: require.resolve('./sagas') });
+const rig = useRig({ sagas: require.resolve('./sagas') });
 const { schema, taskQueue } = rig.settings;
 
 async function start(saga, scope, scripts = {}, value = SECRET) {

@@ -2,9 +2,9 @@ import { DefaultLogger, Runtime } from '@temporalio/worker';
 import { connect } from 'stepkey/client';
 import { Rejected, TryLater } from 'stepkey/step';
 import { createWorker } from 'stepkey/worker';
-import { untilTemporal, useRig } from '../saga/support/rig';
+import { useRig } from '../saga/support/rig';
 import { held } from '../support/receiver';
-import { until } from '../support/until';
+import { until, untilTemporal } from '../support/until';
 import { aborts, crashes, everything, noted, pays, strays, wires } from './sagas';
 import { aes, dumpOf, leaksIn, rewriteAll, SECRET, textOf } from './support';
 

@@ -1,7 +1,9 @@
 // A branch fails before the body awaits it.
 import { defaultPayloadConverter } from '@temporalio/common';
-import { captureLogs, untilTemporal } from '../saga/support/rig';
+import { captureLogs } from '../saga/support/rig';
+import { table } from '../support/conditions';
 import { held, refuse } from '../support/receiver';
+import { untilTemporal } from '../support/until';
 import { useRaces } from './support';
 
 captureLogs();
@@ -19,7 +21,7 @@ async function failEarly(rig, how) {
   return { ...run, release: charge.release };
 }
 
-test.concurrent.each(['chain', 'all', 'mended'])("the body's catch decides, and no task fails (%s)", async (how) => {
+table(['chain'], ['all', 'mended'])("the body's catch decides, and no task fails (%s)", async (how) => {
   const run = await failEarly(plain, how);
   run.release();
   expect([await run.closed(), run.effects()]).toEqual([caught, ['charge']]);

@@ -1,6 +1,7 @@
-import { captureLogs, untilTemporal } from '../saga/support/rig';
+import { captureLogs } from '../saga/support/rig';
+import { table } from '../support/conditions';
 import { busy, held, loseReply, refuse } from '../support/receiver';
-import { until } from '../support/until';
+import { until, untilTemporal } from '../support/until';
 import { hasHeard, stepIs, useRaces } from './support';
 
 captureLogs();
@@ -29,16 +30,20 @@ async function losesLanded(input, scripts = {}) {
 }
 
 describe('a call that loses', () => {
-  test.concurrent.each([
-    ['call', false],
-    ['call', true],
-    ['chain', false],
-    ['silenced', false],
-    ['sideThen', false],
-    ['sideThenOnChain', false],
-    ['all', false],
-    ['race', false],
-  ])('is undone before the saga completes (%s, inline: %s)', async (how, inline) => {
+  table(
+    [
+      ['call', false],
+      ['call', true],
+      ['chain', false],
+      ['all', false],
+    ],
+    [
+      ['silenced', false],
+      ['sideThen', false],
+      ['sideThenOnChain', false],
+      ['race', false],
+    ],
+  )('is undone before the saga completes (%s, inline: %s)', async (how, inline) => {
     const run = await loseInFlight({ body: 'backup', how, inline });
     expect(await run.result()).toEqual(completed('backup'));
     expect(sorted(run)).toEqual(['charge', 'charge.undo', 'reserve', 'ship']);
@@ -51,10 +56,13 @@ describe('a call that loses', () => {
 
   test.concurrent('is settled and undone if its answer is lost', async () => {
     const charge = held(loseReply);
-    const run = await rig.race({ body: 'timer' }, { charge });
-    await stepIs(run, 'reserve', 'landed');
+    const run = await rig.race({ body: 'backup' }, { charge });
+    await charge.reached;
+    await run.workflow.signal('late');
+    await stepIs(run, 'ship', 'landed');
     charge.release();
-    expect([await run.result(), run.effects()]).toEqual([completed(), ['reserve', 'charge', 'charge.undo']]);
+    expect(await run.result()).toEqual(completed('backup'));
+    expect(run.effects()).toEqual(['reserve', 'ship', 'charge', 'charge.undo']);
   });
 
   test.concurrent('keeps the saga from completing while its undo is refused', async () => {
@@ -65,12 +73,12 @@ describe('a call that loses', () => {
     expect([await run.result(), run.effects().at(-1)]).toEqual([completed('backup'), 'charge.undo']);
   });
 
-  test.concurrent.each(['call', 'chain', 'function'])('stands if the body awaits it after all (%s)', async (how) => {
+  table(['call'], ['chain', 'function'])('stands if the body awaits it after all (%s)', async (how) => {
     const run = await loseInFlight({ body: 'patient', how });
     expect([await run.result(), run.effects()]).toEqual([completed(), ['reserve', 'charge']]);
   });
 
-  test.concurrent.each(['call', 'function'])('stands if it wins a later race (%s)', async (how) => {
+  table(['function'], ['call'])('stands if it wins a later race (%s)', async (how) => {
     const charge = held();
     const run = await rig.race({ body: 'polls', how }, { charge });
     await untilTemporal(async () =>
@@ -81,7 +89,7 @@ describe('a call that loses', () => {
   });
 });
 
-test.concurrent.each(['call', 'chain', 'function'])('a call that wins stands (%s)', async (how) => {
+table(['call'], ['chain', 'function'])('a call that wins stands (%s)', async (how) => {
   const run = await rig.race({ body: 'backup', how });
   expect([await run.result(), run.effects()]).toEqual([completed('first'), ['charge', 'ship']]);
 });
@@ -112,23 +120,20 @@ describe('Promise.any', () => {
 });
 
 describe('the winner', () => {
-  test.concurrent.each(['call', 'chain'])(
-    'is the same in a fresh run, though the loser answers first (%s)',
-    async (how) => {
-      const ship = held();
-      const run = await loseInFlight({ body: 'backup', how }, { ship });
-      await Promise.all([ship.reached, stepIs(run, 'charge', 'landed')]);
-      await rig.forget(run);
-      await run.resume({ afresh: true });
-      await untilTemporal(async () =>
-        (await run.workflow.fetchHistory()).events.some((e) => e.activityTaskCompletedEventAttributes),
-      );
-      await run.workflow.signal('late');
-      ship.release();
-      expect(await run.result()).toEqual(completed('backup'));
-      expect(sorted(run)).toEqual(['charge', 'charge.undo', 'reserve', 'ship']);
-    },
-  );
+  table(['call'], ['chain'])('is the same in a fresh run, though the loser answers first (%s)', async (how) => {
+    const ship = held();
+    const run = await loseInFlight({ body: 'backup', how }, { ship });
+    await Promise.all([ship.reached, stepIs(run, 'charge', 'landed')]);
+    await rig.forget(run);
+    await run.resume({ afresh: true });
+    await untilTemporal(async () =>
+      (await run.workflow.fetchHistory()).events.some((e) => e.activityTaskCompletedEventAttributes),
+    );
+    await run.workflow.signal('late');
+    ship.release();
+    expect(await run.result()).toEqual(completed('backup'));
+    expect(sorted(run)).toEqual(['charge', 'charge.undo', 'reserve', 'ship']);
+  });
 
   test.concurrent('is the same after a reset that comes when the loser is being undone', async () => {
     const [charge, refund] = [held(), held()];
@@ -144,7 +149,7 @@ describe('the winner', () => {
 });
 
 describe('an async function that loses', () => {
-  test.concurrent.each(['function', 'returning', 'wrapper', 'joining', 'lingering'])(
+  table(['function'], ['returning', 'wrapper', 'joining', 'lingering'])(
     'with a call in flight is attention, and a cancel through Temporal is heard (%s)',
     async (how) => {
       const run = await loseInFlight({ body: 'backup', how });
@@ -173,10 +178,10 @@ describe('an async function that loses', () => {
     expect(await run.result()).toEqual(completed('backup'));
   });
 
-  test.concurrent.each([
-    ...['allInFunction', 'allOfFunctions', 'allOfBoth', 'earlierPromise', 'earlierApproval', 'laterApproval'],
-    ...['thenApproval', 'afterTimer', 'inExecutor'],
-  ])('after its charge has landed is attention, whatever it still waits for (%s)', (how) =>
+  table(
+    ['allInFunction', 'earlierPromise'],
+    ['allOfFunctions', 'allOfBoth', 'earlierApproval', 'laterApproval', 'thenApproval', 'afterTimer', 'inExecutor'],
+  )('after its charge has landed is attention, whatever it still waits for (%s)', (how) =>
     losesLanded({ body: 'backup', how }),
   );
 
@@ -197,7 +202,7 @@ describe('an async function that loses', () => {
 });
 
 describe("a loser's callback", () => {
-  test.concurrent.each(['chain', 'finally', 'side', 'function'])(
+  table(['chain'], ['finally', 'side', 'function'])(
     'wakes a body that waits for its flag, and the effect stands (%s)',
     async (how) => {
       const run = await loseInFlight({ body: 'awaitsFlag', how });
@@ -215,7 +220,7 @@ describe("a loser's callback", () => {
     expect([await run.result(), run.effects()]).toEqual([completed(), ['reserve']]);
   });
 
-  test.concurrent.each(['chain', 'finally', 'side'])('that ran and woke nothing is attention (%s)', async (how) => {
+  table(['chain'], ['finally', 'side'])('that ran and woke nothing is attention (%s)', async (how) => {
     const run = await loseInFlight({ body: 'ignoresFlag', how });
     await hasHeard(run, 2);
     await run.workflow.signal('on');
@@ -224,7 +229,7 @@ describe("a loser's callback", () => {
   });
 });
 
-test.concurrent.each(['call', 'function', 'call, counted', 'function, counted'])(
+table(['call', 'function, counted'], ['function', 'call, counted'])(
   'a pool that races its tasks keeps them all (%s)',
   async (how) => {
     const run = await rig.race({ body: 'pool', how });

@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { bundleWorkflowCode, DefaultLogger, Worker } from '@temporalio/worker';
 import { captureLogs, QUICK_HANDOVER, useRig } from '../saga/support/rig';
+import { bundleOf } from '../support/bundle';
 import { release } from '../upgrade/support/release';
 import { paid, racing } from './sagas';
 import { stepIs, waitsAre } from './support';
@@ -11,7 +12,7 @@ const rig = useRig(false);
 const RECORDED = join(__dirname, '0.1.0');
 let workflowBundle;
 
-const bundle = (alias = {}) =>
+const bundle = (alias) =>
   bundleWorkflowCode({
     workflowsPath: require.resolve('./sagas'),
     preloadModules: ['zod'],
@@ -20,7 +21,7 @@ const bundle = (alias = {}) =>
   });
 
 beforeAll(async () => {
-  workflowBundle = await bundle();
+  workflowBundle = await bundleOf(require.resolve('./sagas'));
 });
 
 test.each(readdirSync(RECORDED))('%s, which 0.1.0 recorded, replays', async (file) => {

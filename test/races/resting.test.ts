@@ -1,5 +1,6 @@
-import { captureLogs, untilTemporal, useRig } from '../saga/support/rig';
+import { captureLogs, useRig } from '../saga/support/rig';
 import { busy } from '../support/receiver';
+import { untilTemporal } from '../support/until';
 import { racing } from './sagas';
 
 captureLogs();
@@ -8,8 +9,7 @@ function aged({ info }) {
   if (info.attempt > 5) info.scheduledTimestampMs -= 86_400_000;
   return {};
 }
-const workflowsPath = require.resolve('./sagas');
-const rig = useRig({ workflowBundle: undefined, workflowsPath, interceptors: { activity: [aged] } });
+const rig = useRig({ sagas: require.resolve('./sagas'), interceptors: { activity: [aged] } });
 
 test('a loser that is resting is roused when it is given up', async () => {
   const run = await rig.start(racing, { body: 'backup' }, { charge: busy('1h') });

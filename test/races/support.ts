@@ -1,10 +1,12 @@
-import { untilTemporal, useRig } from '../saga/support/rig';
-import { until } from '../support/until';
+import { useRig } from '../saga/support/rig';
+import { until, untilTemporal } from '../support/until';
 import { racing } from './sagas';
 
 /** The file's rig, with a worker that runs `sagas.ts`. */
 export function useRaces(settings = {}) {
-  const rig = useRig({ workflowBundle: undefined, workflowsPath: require.resolve('./sagas') }, settings);
+  const sagas = require.resolve('./sagas');
+  const own = { workflowBundle: undefined, workflowsPath: sagas };
+  const rig = useRig(settings.dataConverter ? own : { sagas }, settings);
   return Object.assign(rig, { race: (input, scripts = {}) => rig.start(racing, input, scripts) });
 }
 

@@ -1,5 +1,7 @@
-import { captureLogs, untilTemporal } from '../saga/support/rig';
+import { captureLogs } from '../saga/support/rig';
+import { table } from '../support/conditions';
 import { held } from '../support/receiver';
+import { untilTemporal } from '../support/until';
 import { paid, shipped } from './sagas';
 import { stepIs, useRaces, waitsAre } from './support';
 
@@ -14,18 +16,20 @@ async function loseWait(input, scripts = {}) {
   return run;
 }
 
-test.concurrent.each([
-  ['wait', 'withdrawn'],
-  ['chain', 'withdrawn'],
-  ['function', 'open'],
-])('the live wait gets the event, and not one that lost a race (%s)', async (how, state) => {
+table(
+  [
+    ['wait', 'withdrawn'],
+    ['function', 'open'],
+  ],
+  [['chain', 'withdrawn']],
+)('the live wait gets the event, and not one that lost a race (%s)', async (how, state) => {
   const run = await loseWait({ body: 'waitsAgain', how });
   await waitsAre(run, state, 'open');
   await run.send(paid, { amount: 7 });
   expect([await run.result(), run.effects()]).toEqual([completed(7), ['reserve', 'ship']]);
 });
 
-test.concurrent.each(['wait', 'chain'])('an event between the two waits is kept, also by a reset (%s)', async (how) => {
+table(['wait'], ['chain'])('an event between the two waits is kept, also by a reset (%s)', async (how) => {
   const reserve = held();
   const run = await loseWait({ body: 'waitsAgain', how }, { reserve });
   await reserve.reached;

@@ -5,6 +5,7 @@ import pLimit from 'p-limit';
 import { connect } from 'stepkey/client';
 import { timeline } from '../../engine/cli/timeline';
 import { useLedger } from '../step/support/ledger';
+import { bundleFileOf } from '../support/bundle';
 import { unique } from '../support/unique';
 import { until } from '../support/until';
 import { forkProcess } from './support/fork';
@@ -31,10 +32,11 @@ beforeAll(async () => {
   ];
   const settings = { databaseUrl: database.databaseUrl, schema: database.schema, taskQueue: unique() };
   const reconcileEvery = SAGAS > 50 ? '30s' : '1s';
+  const workflowBundle = await bundleFileOf(require.resolve('./support/sagas'));
   worker = await forkProcess({
     settings,
     steps,
-    worker: { reconcileEvery, maxConcurrentActivityTaskExecutions: SLOTS },
+    worker: { workflowBundle, reconcileEvery, maxConcurrentActivityTaskExecutions: SLOTS },
   });
   sagas = await connect({ ...settings, steps: stepsOn(...steps) });
   temporal = new Client({ connection: await Connection.connect({ address: process.env.TEMPORAL_ADDRESS }) });
@@ -52,7 +54,7 @@ test('sagas outlast an outage that is longer than every retry, with one page and
   service.answer = () => [429];
   const limit = pLimit(4);
   const handles = await Promise.all(keys.map((key) => limit(() => until(() => sagas.start(defined.payment, key)))));
-  const hasMetIt = ({ steps, waitingFor }) => steps.length + waitingFor.length > 0 || sleep(300, false);
+  const hasMetIt = ({ steps, waitingFor }) => steps.length + waitingFor.length > 0;
   for (const handle of handles) await until(() => handle.describe().then(hasMetIt), 600_000);
   await sleep(OUTAGE_MS);
   await until(() => worker.told.length > 0);
@@ -61,8 +63,7 @@ test('sagas outlast an outage that is longer than every retry, with one page and
   service.answer = () => undefined;
   const resumedAt = performance.now();
 
-  for (const handle of handles)
-    await until(async () => !!(await handle.describe()).endedAt || sleep(300, false), 600_000);
+  for (const handle of handles) await until(async () => !!(await handle.describe()).endedAt, 600_000);
   for (const handle of handles) expect(await handle.result()).toMatchObject({ status: 'completed' });
   expect(service.made()).toEqual(keys);
   expect(worker.told).toMatchObject([{ reason: 'receiver-down', receiver: 'bank' }]);

@@ -6,6 +6,7 @@ import { defineStep, TryLater } from 'stepkey/step';
 import { createWorker } from 'stepkey/worker';
 import { z } from 'zod';
 import { captureLogs } from '../saga/support/rig';
+import { bundleOf } from '../support/bundle';
 import { busy, drop, held, inTransit, loseReply, refuse } from '../support/receiver';
 import { promotedReplica } from './support/losses';
 import { eventually } from './support/rig';
@@ -143,7 +144,7 @@ const { rig } = aroundOneLoss(
       const worker = await createWorker({
         ...settings,
         steps: rig.steps,
-        workflowsPath: require.resolve('./support/sagas'),
+        workflowBundle: await bundleOf(require.resolve('./support/sagas')),
       });
       const old = await connect(settings);
       const input = { id: rig.stage(), plan: ['reserve', 'pause', 'charge'] };

@@ -1,5 +1,6 @@
 // The ledger loses commits while Temporal and the receivers go on.
 import { captureLogs } from '../saga/support/rig';
+import { exhaustively } from '../support/conditions';
 import { busy, drop, held, loseReply, refuse } from '../support/receiver';
 import { promotedReplica, restoredDump } from './support/losses';
 import { eventually } from './support/rig';
@@ -243,11 +244,29 @@ const IN_FLIGHT = {
   },
 };
 
-describe.each([
-  ['a lagging replica is promoted under a running worker', { way: promotedReplica, restart: false }],
-  ['a dump is restored, and the worker is restarted', { way: restoredDump, restart: true }],
-])('when %s', (_, how) => {
-  const { rig, loss } = aroundOneLoss(how, { ...SCENARIOS, ...(!how.restart && IN_FLIGHT) });
+const RESTORED = { way: restoredDump, restart: true };
+const scenariosThat = (isWanted) => Object.fromEntries(Object.entries(SCENARIOS).filter((_, at) => isWanted(at)));
+
+describe('when a lagging replica is promoted under a running worker', () =>
+  around({ way: promotedReplica, restart: false }, { ...SCENARIOS, ...IN_FLIGHT }));
+
+describe('when a dump is restored, and the worker is restarted', () => {
+  describe('in every fourth scenario', () =>
+    around(
+      RESTORED,
+      scenariosThat((at) => at % 4 === 0),
+    ));
+  exhaustively(() =>
+    describe('in the others', () =>
+      around(
+        RESTORED,
+        scenariosThat((at) => at % 4 !== 0),
+      )),
+  );
+});
+
+function around(how, scenarios) {
+  const { rig, loss } = aroundOneLoss(how, scenarios);
 
   test('a person is told once, and of an interval that holds all that was lost', async () => {
     const ofLoss = (told) => told.filter(({ reason }) => reason === 'lost-commits');
@@ -261,4 +280,4 @@ describe.each([
     // The message may leave out the milliseconds.
     expect(to).toBeGreaterThan(loss.to - 1000);
   });
-});
+}

@@ -1,8 +1,8 @@
 // One deploy, made while these sagas are unfinished: it mends the body's bug, makes `wire` keyed and removes `charge`.
 import { busy, loseReply, refuse } from '../support/receiver';
-import { until } from '../support/until';
+import { until, untilTemporal } from '../support/until';
 import { remedy } from './support/remedy';
-import { captureLogs, QUICK_HANDOVER, untilTemporal, useRig } from './support/rig';
+import { captureLogs, QUICK_HANDOVER, useRig } from './support/rig';
 import { approved, chain, crashes } from './support/sagas';
 
 captureLogs();

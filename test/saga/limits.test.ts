@@ -1,4 +1,5 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
+import { table } from '../support/conditions';
 import { captureLogs, MODES, useRig } from './support/rig';
 import { chain, many, paid, parallel, spreads } from './support/sagas';
 
@@ -10,10 +11,11 @@ const rig = useRig(
   {},
   { codecs: [], dataConverter: { payloadCodecs: [{ encode: recode(gzipSync), decode: recode(gunzipSync) }] } },
 );
+const [ORDINARY, INLINE] = MODES;
 const NEARLY_1_MIB = 2 ** 20 - 200;
 const large = (act) => ({ ...act(), value: 'x'.repeat(NEARLY_1_MIB) });
 
-test.concurrent.each(MODES)('an output of 1 MiB reaches the body and the caller (%s)', async (_, inline) => {
+table([ORDINARY], [INLINE])('an output of 1 MiB reaches the body and the caller (%s)', async (_, inline) => {
   const run = await rig.start(chain, { inline, steps: ['charge'] }, { charge: large });
   expect((await run.result()).output.value).toHaveLength(NEARLY_1_MIB);
   expect(await run.closed()).toMatchObject({ status: 'completed' });

@@ -1,3 +1,4 @@
+import { table } from '../support/conditions';
 import { held, refuse } from '../support/receiver';
 import { captureLogs, MODES, useRig } from './support/rig';
 import { chain, fallback } from './support/sagas';
@@ -6,28 +7,32 @@ captureLogs();
 const rig = useRig();
 const steps = ['charge', 'ship'];
 
-test.concurrent.each(
-  MODES.flatMap(([mode, inline]) => [
-    ['completion', mode, inline, {}, ['charge', 'ship']],
-    ['compensation', mode, inline, { ship: refuse }, ['charge', 'charge.undo']],
-  ]),
-)('after %s, a reset to any task sends nothing and keeps the ending (%s)', async (_, __, inline, scripts, effects) => {
-  const run = await rig.start(chain, { inline, steps }, scripts);
-  const ending = await run.closed();
-  for (const point of await rig.resetPoints(run)) {
-    await rig.reset(point);
-    expect(await run.closed()).toEqual(ending);
-  }
-  expect([await run.result(), run.effects()]).toEqual([ending, effects]);
-  expect(steps.map((step) => run.requests(step).length)).toEqual([1, 1]);
-});
+function inEachMode(...rows) {
+  const inModes = (modes) => rows.map(([name, ...rest], at) => [name, ...modes[at], ...rest]);
+  return table(inModes(MODES), inModes(MODES.toReversed()));
+}
 
-test.concurrent.each(
-  MODES.flatMap(([mode, inline]) => [
-    ['ship', mode, inline, {}, 'completed', ['charge', 'ship']],
-    ['charge.undo', mode, inline, { ship: refuse }, 'compensated', ['charge', 'charge.undo']],
-  ]),
-)(
+const COMPLETES = ['completion', {}, ['charge', 'ship']];
+const COMPENSATES = ['compensation', { ship: refuse }, ['charge', 'charge.undo']];
+
+inEachMode(COMPLETES, COMPENSATES)(
+  'after %s, a reset to any task sends nothing and keeps the ending (%s)',
+  async (_, __, inline, scripts, effects) => {
+    const run = await rig.start(chain, { inline, steps }, scripts);
+    const ending = await run.closed();
+    for (const point of await rig.resetPoints(run)) {
+      await rig.reset(point);
+      expect(await run.closed()).toEqual(ending);
+    }
+    expect([await run.result(), run.effects()]).toEqual([ending, effects]);
+    expect(steps.map((step) => run.requests(step).length)).toEqual([1, 1]);
+  },
+);
+
+const UNDOING = ['charge.undo', { ship: refuse }, 'compensated', ['charge', 'charge.undo']];
+const SHIPPING = ['ship', {}, 'completed', ['charge', 'ship']];
+
+inEachMode(UNDOING, SHIPPING)(
   'while %s is in flight, a reset to any task repeats nothing (%s)',
   async (step, _, inline, scripts, status, effects) => {
     const request = held();

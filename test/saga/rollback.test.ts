@@ -1,19 +1,22 @@
 import { Rejected } from 'stepkey/step';
+import { table } from '../support/conditions';
 import { busy, drop, held, inTransit, loseReply, refuse } from '../support/receiver';
-import { until } from '../support/until';
-import { captureLogs, MODES, untilTemporal, useRig } from './support/rig';
+import { until, untilTemporal } from '../support/until';
+import { captureLogs, MODES, useRig } from './support/rig';
 import * as sagas from './support/sagas';
 
 captureLogs();
 const rig = useRig();
 const compensated = (code) => ({ status: 'compensated', code });
 
-test.concurrent.each(
-  MODES.flatMap(([mode, inline]) => [
-    ['reserve', mode, inline, []],
-    ['charge', mode, inline, ['reserve', 'reserve.undo']],
-    ['ship', mode, inline, ['reserve', 'charge', 'charge.undo', 'reserve.undo']],
-  ]),
+const EARLY_REFUSALS = MODES.flatMap(([mode, inline]) => [
+  ['reserve', mode, inline, []],
+  ['charge', mode, inline, ['reserve', 'reserve.undo']],
+]);
+
+table(
+  MODES.map(([mode, inline]) => ['ship', mode, inline, ['reserve', 'charge', 'charge.undo', 'reserve.undo']]),
+  EARLY_REFUSALS,
 )('a refusal of %s undoes the earlier steps once, in reverse (%s)', async (step, _, inline, effects) => {
   const run = await rig.start(sagas.chain, { inline }, { [step]: refuse });
   const outcome = await run.result();
@@ -29,12 +32,16 @@ test.concurrent.each(MODES)('lost replies, forward and undo, make one effect eac
   expect(run.effects()).toEqual(['charge', 'ship', 'ship.undo', 'charge.undo']);
 });
 
-test.concurrent.each([
-  ['the client', 'ordinary', (run) => run.cancel()],
-  ['the client', 'inline', (run) => run.cancel()],
-  ['Temporal', 'ordinary', (run) => run.workflow.cancel()],
-  ['Temporal', 'inline', (run) => run.workflow.cancel()],
-])('a cancel through %s during a charge, and again during its undo, refunds once (%s)', async (_, mode, cancel) => {
+table(
+  [
+    ['the client', 'ordinary', (run) => run.cancel()],
+    ['Temporal', 'inline', (run) => run.workflow.cancel()],
+  ],
+  [
+    ['the client', 'inline', (run) => run.cancel()],
+    ['Temporal', 'ordinary', (run) => run.workflow.cancel()],
+  ],
+)('a cancel through %s during a charge, and again during its undo, refunds once (%s)', async (_, mode, cancel) => {
   const [charge, refund] = [held(), held()];
   const run = await rig.start(sagas.chain, { inline: mode === 'inline' }, { charge, 'charge.undo': refund });
   await charge.reached;
@@ -107,22 +114,19 @@ test.concurrent("the body's own cancellation scope does not cut a call short", a
   expect(run.effects()).toEqual(['charge', 'ship']);
 });
 
-test.concurrent.each([0, 1, 2])(
-  'a cancel that races claims leaves nothing standing, after %i effects',
-  async (count) => {
-    const run = await rig.start(sagas.parallel);
-    await until(() => run.effects().length >= count);
-    const refusal = await run.cancel().then(
-      () => undefined,
-      (error) => error.name,
-    );
-    const { status } = await run.result();
-    const landed = run.effects().filter((step) => !step.endsWith('.undo'));
-    const expected = refusal ? ['reserve', 'charge', 'ship'] : landed.flatMap((step) => [step, `${step}.undo`]);
-    expect([status, refusal]).toEqual(refusal ? ['completed', 'Refused'] : ['compensated', undefined]);
-    expect(run.effects().sort()).toEqual(expected.sort());
-  },
-);
+table([1], [0, 2])('a cancel that races claims leaves nothing standing, after %i effects', async (count) => {
+  const run = await rig.start(sagas.parallel);
+  await until(() => run.effects().length >= count);
+  const refusal = await run.cancel().then(
+    () => undefined,
+    (error) => error.name,
+  );
+  const { status } = await run.result();
+  const landed = run.effects().filter((step) => !step.endsWith('.undo'));
+  const expected = refusal ? ['reserve', 'charge', 'ship'] : landed.flatMap((step) => [step, `${step}.undo`]);
+  expect([status, refusal]).toEqual(refusal ? ['completed', 'Refused'] : ['compensated', undefined]);
+  expect(run.effects().sort()).toEqual(expected.sort());
+});
 
 test.concurrent('an undo outlasts the forward retry budget', async () => {
   const scripts = { ship: refuse, 'charge.undo': [...Array(5).fill(drop), ...Array(5).fill(busy())] };

@@ -1,9 +1,9 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
+import { bundleFileOf } from '../support/bundle';
 import { held } from '../support/receiver';
 import { until } from '../support/until';
-import { bundlePath } from './support/bundle';
 import { captureLogs, MODES, QUICK_HANDOVER, useRig } from './support/rig';
 import { chain } from './support/sagas';
 
@@ -12,7 +12,7 @@ const rig = useRig(false);
 const endingOf = async (run) => [(await run.result()).status, run.effects()];
 
 async function workerProcess() {
-  const workflowBundle = { codePath: await bundlePath() };
+  const workflowBundle = await bundleFileOf(require.resolve('./support/sagas'));
   const options = { ...rig.settings, workflowBundle, ...QUICK_HANDOVER, reconcileEvery: false };
   const child = fork(join(__dirname, 'support/worker-process.ts'), [JSON.stringify(options)], {
     execArgv: ['--import', 'tsx'],

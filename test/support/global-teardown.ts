@@ -1,3 +1,3 @@
 export default async function tearDown() {
-  await globalThis.stack.stop();
+  await Promise.all([globalThis.stack.stop(), globalThis.scratch.remove()]);
 }

@@ -1,4 +1,6 @@
 import { openTestbed, SweepFailed } from 'stepkey/testing';
+import { bundleOf } from '../support/bundle';
+import { table } from '../support/conditions';
 import { unique } from '../support/unique';
 import { inTurn, mending } from './sagas';
 import { book, effects, net, steps } from './steps';
@@ -8,7 +10,7 @@ let testbed;
 beforeAll(async () => {
   testbed = await openTestbed({
     steps,
-    workflowsPath: require.resolve('./sagas'),
+    workflowBundle: await bundleOf(require.resolve('./sagas')),
     databaseUrl: process.env.DATABASE_URL,
     temporalAddress: process.env.TEMPORAL_ADDRESS,
   });
@@ -41,12 +43,19 @@ describe('a refund that is made twice fails the sweep', () => {
     expectFailure(sweep(['undoKeyIgnored'], { step: 'undoKeyIgnored.undo', fault: 'reply-lost' }), '-1, expected 0'),
   );
 
-  test.concurrent.each([
-    ['by the body and by the rollback', ['refund'], { givesUp: true }, /more was taken back/],
-    ['so, under a count that stays above zero', ['refund'], { givesUp: true, effects: amongOthers }, /more was taken/],
-    ['by two calls that only a fault leads to', ['refund', 'refund'], {}, /more was taken back/],
-    ['by one call that only a fault leads to', ['doubleRefund'], {}, /doubleRefund.*-2, expected -1/],
-  ])('%s', (_, names, options, message) =>
+  table(
+    [['by the body and by the rollback', ['refund'], { givesUp: true }, /more was taken back/]],
+    [
+      [
+        'so, under a count that stays above zero',
+        ['refund'],
+        { givesUp: true, effects: amongOthers },
+        /more was taken/,
+      ],
+      ['by two calls that only a fault leads to', ['refund', 'refund'], {}, /more was taken back/],
+      ['by one call that only a fault leads to', ['doubleRefund'], {}, /doubleRefund.*-2, expected -1/],
+    ],
+  )('%s', (_, names, options, message) =>
     expectFailure(sweep(names, PAGE_REFUSED, { saga: mending, ...options }), message),
   );
 
@@ -66,7 +75,7 @@ describe('a call that moves a count by more than one', () => {
     expectFailure(sweep(['pair'], PAIR), /pair.*2, expected 1.*adds: \{ pair: \{"effects":2\} \}/),
   );
 
-  test.concurrent.each([2, () => ({ effects: 2 })])('passes if adds says so, as %p', async (pair) => {
+  table([2], [() => ({ effects: 2 })])('passes if adds says so, as %p', async (pair) => {
     expect((await sweep(['pair'], PAIR, { adds: { pair } })).cells).toMatchObject([{ verdict: 'once' }]);
   });
 
@@ -75,10 +84,10 @@ describe('a call that moves a count by more than one', () => {
   );
 });
 
-test.concurrent.each([
-  ['from what was there before', ['refund'], { effects: amongOthers }, { fault: 'twice' }],
-  ['back what the saga made', ['refund'], { saga: mending }, PAGE_REFUSED],
-])('a step may take %s', async (_, names, options, only) => {
+table(
+  [['back what the saga made', ['refund'], { saga: mending }, PAGE_REFUSED]],
+  [['from what was there before', ['refund'], { effects: amongOthers }, { fault: 'twice' }]],
+)('a step may take %s', async (_, names, options, only) => {
   expect((await sweep(names, only, options)).cells).toMatchObject([{ verdict: 'once' }]);
 });
 
@@ -96,17 +105,21 @@ test.concurrent('an effect that turns up after its run was counted fails the swe
 describe('a sweep refuses', () => {
   const misspelt = (input) => ({ charges: effects(input).charge ?? 0, notes: effects(input).notes ?? 0 });
 
-  test.concurrent.each([
-    ['a count that is stuck, beside a step that nothing counts', CHARGE, { effects: misspelt }, /note.*notes never/],
+  table(
     [
-      'to pass on uncounted cells alone',
-      { step: 'note', fault: 'twice' },
-      { effects: (input) => effects(input).charge ?? 0 },
-      /nothing was checked/,
+      ['a count that is stuck, beside a step that nothing counts', CHARGE, { effects: misspelt }, /note.*notes never/],
+      ['adds for an unknown step', CHARGE, { adds: { chrge: 1 } }, /no step chrge/],
     ],
-    ['a constant count', CHARGE, { effects: () => 1 }, /counted nothing/],
-    ['adds for an unknown step', CHARGE, { adds: { chrge: 1 } }, /no step chrge/],
-  ])('%s', (_, only, options, message) => expect(sweep(['charge', 'note'], only, options)).rejects.toThrow(message));
+    [
+      [
+        'to pass on uncounted cells alone',
+        { step: 'note', fault: 'twice' },
+        { effects: (input) => effects(input).charge ?? 0 },
+        /nothing was checked/,
+      ],
+      ['a constant count', CHARGE, { effects: () => 1 }, /counted nothing/],
+    ],
+  )('%s', (_, only, options, message) => expect(sweep(['charge', 'note'], only, options)).rejects.toThrow(message));
 
   test.concurrent.each([NaN, Infinity, 0.5, '1', true, undefined, Promise.resolve(1)])('a count of %p', (charges) =>
     expect(sweep(['charge'], CHARGE, { effects: () => ({ charges }) })).rejects.toThrow(/give a whole number/),

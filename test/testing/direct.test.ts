@@ -1,4 +1,6 @@
 import { openTestbed } from 'stepkey/testing';
+import { bundleOf } from '../support/bundle';
+import { furtherTest, table } from '../support/conditions';
 import { unique } from '../support/unique';
 import { direct, inTurn } from './sagas';
 import { effects, requests, steps } from './steps';
@@ -8,7 +10,7 @@ let testbed;
 beforeAll(async () => {
   testbed = await openTestbed({
     steps,
-    workflowsPath: require.resolve('./sagas'),
+    workflowBundle: await bundleOf(require.resolve('./sagas')),
     databaseUrl: process.env.DATABASE_URL,
     temporalAddress: process.env.TEMPORAL_ADDRESS,
   });
@@ -32,11 +34,13 @@ describe('a sweep of a direct saga', () => {
     for (const direct of [false, true]) expect(message).toContain(`only: ${JSON.stringify({ ...only, direct })}`);
   });
 
-  test.concurrent.each([
-    ['randomKey', 'after randomKey', 'killed', '2, expected 1'],
-    ['neverFound', 'after neverFound', 'frozen', '2, expected 1'],
-    ['alwaysFound', 'after commit 1', 'killed', '0, expected 1'],
-  ])('catches %s when, %s, the caller is %s', (name, step, fault, counts) =>
+  table(
+    [['randomKey', 'after randomKey', 'killed', '2, expected 1']],
+    [
+      ['neverFound', 'after neverFound', 'frozen', '2, expected 1'],
+      ['alwaysFound', 'after commit 1', 'killed', '0, expected 1'],
+    ],
+  )('catches %s when, %s, the caller is %s', (name, step, fault, counts) =>
     expect(sweep([name], { step, fault, direct: true })).rejects.toThrow(
       `${step}, ${fault}, direct: ${name}: ${counts}`,
     ),
@@ -56,7 +60,7 @@ describe('a sweep of a direct saga', () => {
     },
   );
 
-  test.concurrent('freezes the caller in its hand-over too', async () => {
+  furtherTest('freezes the caller in its hand-over too', async () => {
     expect(await verdicts(['ship', 'go', 'page'], { fault: 'frozen' })).toEqual({
       'before commit 1': 'once',
       'after commit 1': 'once',

@@ -1,5 +1,7 @@
 import { Rejected, defineStep } from 'stepkey/step';
 import { openTestbed } from 'stepkey/testing';
+import { bundleOf } from '../support/bundle';
+import { furtherTest } from '../support/conditions';
 import { unique } from '../support/unique';
 import { either, sleeping, undoing } from './parts-sagas';
 import { book, effects, net, steps } from './steps';
@@ -27,7 +29,7 @@ let testbed;
 beforeAll(async () => {
   testbed = await openTestbed({
     steps: { ...steps, ...payments },
-    workflowsPath: require.resolve('./parts-sagas'),
+    workflowBundle: await bundleOf(require.resolve('./parts-sagas')),
     databaseUrl: process.env.DATABASE_URL,
     temporalAddress: process.env.TEMPORAL_ADDRESS,
   });
@@ -63,18 +65,18 @@ describe('a sweep of attempts', () => {
     expect(effects(input)).toEqual({ charge: 0, ship: 1 });
   });
 
-  test.concurrent('stops the caller in the undo of a failed attempt', async () => {
+  furtherTest('stops the caller in the undo of a failed attempt', async () => {
     const step = 'after charge.undo[a] (note[a] refused)';
     expect(await verdicts(either, FALLBACK, { step })).toEqual(['once', 'once']);
   });
 
-  test.concurrent('catches a wrong key that only the fallback has', () =>
+  furtherTest('catches a wrong key that only the fallback has', () =>
     expect(
       sweep(either, { first: ['charge'], second: ['randomKey'] }, { step: 'randomKey[b]', fault: 'reply-lost' }),
     ).rejects.toThrow(/failed 2 of 2.*randomKey: 2, expected 1/s),
   );
 
-  test.concurrent('catches an undo that leaves the first choice standing beside the second', () =>
+  furtherTest('catches an undo that leaves the first choice standing beside the second', () =>
     expect(
       sweep(either, { first: ['idleUndo', 'note'], second: ['ship'] }, { step: 'note[a]', fault: 'refused' }),
     ).rejects.toThrow(/failed 2 of 2.*idleUndo: 1, expected 0/s),
@@ -91,7 +93,7 @@ describe('a sweep of undo', () => {
     ]);
   });
 
-  test.concurrent('stops the caller at each commit of it, and of the lock', async () => {
+  furtherTest('stops the caller at each commit of it, and of the lock', async () => {
     const cells = await byStep(undoing, { names: ['charge', '-charge', 'note'] }, { fault: 'frozen' });
     expect(new Set(Object.values(cells))).toEqual(new Set(['once']));
     expect(Object.keys(cells).filter((point) => point.startsWith('before'))).toEqual(
@@ -130,7 +132,7 @@ describe('a sweep of a reversal', () => {
     expect(await reversal(['authorize', 'capture', 'ship'], 'capture', 'crashed')).toEqual(['reversed', 'reversed']),
   );
 
-  test.concurrent('catches a double refund', () =>
+  furtherTest('catches a double refund', () =>
     expect(reversal(['note', 'undoKeyIgnored'], 'undoKeyIgnored', 'reply-lost', byNet)).rejects.toThrow(
       '0, expected 1',
     ),

@@ -1,5 +1,7 @@
 import { Client, Connection } from '@temporalio/client';
 import { openTestbed, SweepFailed } from 'stepkey/testing';
+import { bundleOf } from '../support/bundle';
+import { table } from '../support/conditions';
 import { unique } from '../support/unique';
 import { approved, fallback, inTurn, parcels } from './sagas';
 import { book, effects, requests, steps } from './steps';
@@ -9,7 +11,7 @@ let testbed;
 beforeAll(async () => {
   testbed = await openTestbed({
     steps,
-    workflowsPath: require.resolve('./sagas'),
+    workflowBundle: await bundleOf(require.resolve('./sagas')),
     databaseUrl: process.env.DATABASE_URL,
     temporalAddress: process.env.TEMPORAL_ADDRESS,
   });
@@ -24,14 +26,18 @@ const verdicts = async (...args) =>
   Object.fromEntries((await sweep(...args)).cells.map(({ step, fault, verdict }) => [`${step} ${fault}`, verdict]));
 
 describe('a sweep catches', () => {
-  test.concurrent.each([
-    ['a step that makes a random key', 'randomKey', 'reply-lost', '2, expected 1'],
-    ['a keyed step whose receiver ignores keys', 'keyIgnored', 'twice', '2, expected 1'],
-    ['a lookup that never finds', 'neverFound', 'crashed', '2, expected 1'],
-    ['a lookup that never finds, behind a key that works', 'neverFoundKeyed', 'key-expired', '2, expected 1'],
-    ['a lookup that finds the wrong effect', 'alwaysFound', 'not-sent', '0, expected 1'],
-    ['an undo that does nothing', 'idleUndo', 'cancelled', '1, expected 0'],
-  ])('%s', async (_, step, fault, counts) => {
+  table(
+    [
+      ['a step that makes a random key', 'randomKey', 'reply-lost', '2, expected 1'],
+      ['a lookup that never finds', 'neverFound', 'crashed', '2, expected 1'],
+      ['an undo that does nothing', 'idleUndo', 'cancelled', '1, expected 0'],
+    ],
+    [
+      ['a keyed step whose receiver ignores keys', 'keyIgnored', 'twice', '2, expected 1'],
+      ['a lookup that never finds, behind a key that works', 'neverFoundKeyed', 'key-expired', '2, expected 1'],
+      ['a lookup that finds the wrong effect', 'alwaysFound', 'not-sent', '0, expected 1'],
+    ],
+  )('%s', async (_, step, fault, counts) => {
     const printed = [];
     const error = await sweep([step], { step, fault }, { print: (text) => printed.push(text) }).catch((error) => error);
     expect(error).toBeInstanceOf(SweepFailed);

@@ -1,6 +1,7 @@
 import { ApplicationFailure } from '@temporalio/common';
-import { captureLogs, untilTemporal, useRig } from '../saga/support/rig';
+import { captureLogs, useRig } from '../saga/support/rig';
 import { unique } from '../support/unique';
+import { untilTemporal } from '../support/until';
 import { charged } from './workflows';
 
 captureLogs();

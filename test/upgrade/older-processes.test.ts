@@ -2,8 +2,9 @@
 import { openLedger } from 'stepkey/step';
 import { Database } from '../../engine/ledger/database';
 import { migrate } from '../../engine/ledger/migrate';
-import { captureLogs, untilTemporal } from '../saga/support/rig';
+import { captureLogs } from '../saga/support/rig';
 import { drop, held, refuse } from '../support/receiver';
+import { untilTemporal } from '../support/until';
 import { order } from './app/sagas';
 import { useUpgrade } from './support/upgrade';
 

@@ -1,4 +1,4 @@
-import { NativeConnection, Worker } from '@temporalio/worker';
+import { bundleWorkflowCode, DefaultLogger, NativeConnection, Worker } from '@temporalio/worker';
 import { stepkeyPlugin } from 'stepkey/worker';
 import { captureLogs, useRig } from '../saga/support/rig';
 import { held } from '../support/receiver';
@@ -9,6 +9,7 @@ import { chain } from './workflows';
 
 captureLogs();
 const flip = (payloads) => payloads.map(({ metadata, data }) => ({ metadata, data: data.map((byte) => ~byte) }));
+const logger = new DefaultLogger('ERROR');
 const dataConverter = { payloadCodecs: [{ encode: async (all) => flip(all), decode: async (all) => flip(all) }] };
 const rig = useRig(false, { dataConverter });
 const { schema, taskQueue } = rig.settings;
@@ -76,7 +77,8 @@ test('nothing is left open when Worker.create fails after the plugin has been th
 
 test('the reconciler runs while the worker does, and one plugin serves several workers', async () => {
   const { plugin, count, hasNone } = counted();
-  const options = { workflowsPath, plugins: [plugin] };
+  const workflowBundle = await bundleWorkflowCode({ workflowsPath, plugins: [stepkeyPlugin()], logger });
+  const options = { workflowBundle, plugins: [plugin] };
   const [first, second] = [await create(options), await create({ ...options, taskQueue: unique() })];
   await hasNone();
   await second.runUntil(() => until(async () => (await count()) > 0));

@@ -1,14 +1,11 @@
 import { join } from 'node:path';
-import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { defineService, defineStep } from 'stepkey/step';
-import { stepkeyPlugin } from 'stepkey/worker';
 import { z } from 'zod';
+import { bundleOf } from '../support/bundle';
 
 export const workflowsPath = join(__dirname, 'workflows.ts');
 
-let bundle;
-export const workflowBundle = () =>
-  (bundle ??= bundleWorkflowCode({ workflowsPath, plugins: [stepkeyPlugin()], logger: new DefaultLogger('ERROR') }));
+export const workflowBundle = () => bundleOf(workflowsPath);
 
 /** The world, with a note of who reached it. */
 export const gateway = defineService('gateway');

@@ -1,10 +1,10 @@
-import { join } from 'node:path';
 import { Pool } from 'pg';
 import { connect } from 'stepkey/client';
 import { defineReceiver, defineStep, openLedger } from 'stepkey/step';
 import { createWorker } from 'stepkey/worker';
 import { z } from 'zod';
 import { World } from '../../saga/support/world';
+import { bundleOf } from '../../support/bundle';
 import { loseReply } from '../../support/receiver';
 import { unique } from '../../support/unique';
 import { until } from '../../support/until';
@@ -63,8 +63,8 @@ export class Shop {
   }
 
   async work() {
-    const workflowsPath = join(__dirname, 'sagas.ts');
-    this.worker = await createWorker({ ...this.settings, workflowsPath, reconcileEvery: '1s', onAttention() {} });
+    const workflowBundle = await bundleOf(require.resolve('./sagas'));
+    this.worker = await createWorker({ ...this.settings, workflowBundle, reconcileEvery: '1s', onAttention() {} });
     this.running = this.worker.run();
   }
 

@@ -7,7 +7,7 @@ const { createWorker } = require('stepkey/worker');
 const { z } = require('zod');
 const { directTransfer } = require('./sagas');
 
-const { settings, url, runs, slots } = JSON.parse(process.argv[2]);
+const { settings, workflowBundle, url, runs, slots } = JSON.parse(process.argv[2]);
 const post = defineStep({
   name: 'post',
   input: z.string(),
@@ -38,7 +38,7 @@ async function work() {
   const worker = await createWorker({
     ...settings,
     steps: { post },
-    workflowsPath: require.resolve('./sagas'),
+    workflowBundle,
     reconcileEvery: '1s',
     stickyQueueScheduleToStartTimeout: '2s',
     maxConcurrentActivityTaskExecutions: slots,

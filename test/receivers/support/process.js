@@ -10,8 +10,7 @@ const steps = stepsOn(...given);
 async function work() {
   Runtime.install({ logger: new DefaultLogger('ERROR') });
   const onAttention = (attention) => process.send({ attention });
-  const workflowsPath = require.resolve('./sagas.ts');
-  void (await createWorker({ ...settings, ...worker, steps, workflowsPath, onAttention })).run();
+  void (await createWorker({ ...settings, ...worker, steps, onAttention })).run();
 }
 
 async function takeCalls() {

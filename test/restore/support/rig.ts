@@ -1,24 +1,14 @@
-import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { openLedger } from 'stepkey/step';
 import { createWorker } from 'stepkey/worker';
 import { QUICK_HANDOVER, Rig } from '../../saga/support/rig';
-import { until } from '../../support/until';
+import { bundleOf } from '../../support/bundle';
+import { untilTemporal } from '../../support/until';
 import { losingDatabase } from './losses';
 import { order } from './sagas';
 import { stepsOn } from './steps';
 
-const PATIENCE_MS = 90_000;
-
-/** As `until`, with fewer looks, since many scenarios wait at once. */
-export function eventually(probe) {
-  let looks = 0;
-  const look = async () => (looks++ > 0 && (await sleep(250)), probe());
-  return until(Object.assign(look, { toString: () => String(probe) }), PATIENCE_MS);
-}
-
-let bundling;
+/** As `until`, with fewer looks, since many scenarios wait at once and some ask Temporal. */
+export const eventually = untilTemporal;
 
 /** A rig whose ledger is in a database that can lose commits. */
 export class LosingRig extends Rig {
@@ -33,9 +23,7 @@ export class LosingRig extends Rig {
 
   /** A client, a worker and a ledger for `once`. */
   async startProcesses() {
-    const workflowsPath = join(__dirname, 'sagas.ts');
-    bundling ??= bundleWorkflowCode({ workflowsPath, preloadModules: ['zod'], logger: new DefaultLogger('ERROR') });
-    const workflowBundle = { code: (await bundling).code };
+    const workflowBundle = await bundleOf(require.resolve('./sagas'));
     const options = { ...this.settings, ...this.reconciling, steps: this.steps };
     await this.open();
     this.ledger = await openLedger(options);

@@ -1,15 +1,13 @@
 import { randomUUID } from 'node:crypto';
-import { readFileSync } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection } from '@temporalio/client';
 import { DefaultLogger, Runtime } from '@temporalio/worker';
 import { Pool } from 'pg';
 import { connect } from 'stepkey/client';
 import { createWorker } from 'stepkey/worker';
+import { bundleOf } from '../../support/bundle';
 import { inTransit, refuse } from '../../support/receiver';
 import { unique } from '../../support/unique';
-import { until } from '../../support/until';
-import { bundlePath } from './bundle';
+import { until, untilTemporal } from '../../support/until';
 import { chain } from './sagas';
 import { stepsOn } from './steps';
 import { World } from './world';
@@ -21,9 +19,6 @@ export const MODES = [
 
 /** How long a workflow's next task waits for a worker that has gone. */
 export const QUICK_HANDOVER = { stickyQueueScheduleToStartTimeout: '2s' };
-
-/** As `until`, but gentler: each look costs the Temporal server far more than it costs PostgreSQL. */
-export const untilTemporal = (probe) => until(async () => (await probe()) || sleep(300, false));
 
 /** Collects the file's logs instead of printing them. Call it once, before any worker is made. */
 export function captureLogs(telemetryOptions = {}) {
@@ -54,9 +49,9 @@ export class Rig {
     return this;
   }
 
-  /** Starts a worker. With `fixed`, it runs the sagas' next release. */
-  async work({ fixed = false, ...options } = {}) {
-    const code = readFileSync(await bundlePath(), 'utf8');
+  /** Starts a worker for a module of sagas. With `fixed`, it runs their next release. */
+  async work({ sagas = require.resolve('./sagas'), fixed = false, ...options } = {}) {
+    const { code } = await bundleOf(sagas);
     this.worker = await createWorker({
       steps: this.steps,
       workflowBundle: { code: fixed ? code.replace('the faulty release', 'the mended release') : code },

@@ -1,4 +1,5 @@
 import { openDatabase } from '../../../engine/ledger/open';
+import { needing } from '../../support/conditions';
 import { unique } from '../../support/unique';
 import { pgbouncer, startPgBouncer } from './pgbouncer';
 
@@ -32,8 +33,9 @@ export function useLedger(connect = direct) {
 export function onEachDatabase(declare) {
   describe('on PostgreSQL', () => declare(useLedger()));
   describe('where the default isolation is serializable', () => declare(useLedger(serializable)));
-  const withPgBouncer = pgbouncer || process.env.CI === 'true' ? describe : describe.skip;
-  withPgBouncer('through PgBouncer in transaction mode', () => declare(useLedger(startPgBouncer)));
+  needing('PgBouncer', pgbouncer, () =>
+    describe('through PgBouncer in transaction mode', () => declare(useLedger(startPgBouncer))),
+  );
 }
 
 const TIMES = ['send,at', 'sendAfter', 'unansweredAt', 'looked,at', 'looked,failingSince', 'endedAt'];

@@ -14,7 +14,7 @@ const CACHE = join(ROOT, 'node_modules/.cache/stepkey');
 
 const run = (program, args, cwd) => promisify(execFile)(program, args, { cwd });
 
-export async function bundle(workflowsPath) {
+async function bundle(workflowsPath) {
   const logger = new DefaultLogger('ERROR');
   return (await bundleWorkflowCode({ workflowsPath, preloadModules: ['zod'], logger })).code;
 }

@@ -2,15 +2,12 @@ import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { Client } from 'pg';
-import { createWorker } from 'stepkey/worker';
 import { QUICK_HANDOVER, Rig } from '../../saga/support/rig';
 import { until } from '../../support/until';
 import { channel } from '../app/channel';
 import { order } from '../app/sagas';
 import { stepsOn } from '../app/steps';
-import { bundle, release } from './release';
-
-let todaysBundle;
+import { release } from './release';
 
 /** A rig whose ledger 0.1.0 can use first. Today's code does not touch the ledger until `open` or `work`. */
 export class Upgrade extends Rig {
@@ -50,12 +47,8 @@ export class Upgrade extends Rig {
   }
 
   /** Starts a worker of today's. */
-  async work() {
-    const code = await (todaysBundle ??= bundle(join(__dirname, '../app/sagas.ts')));
-    const onAttention = (attention) => this.told.push(attention);
-    const options = { steps: this.steps, workflowBundle: { code }, reconcileEvery: '1s', onAttention };
-    this.worker = await createWorker({ ...this.settings, ...options });
-    this.running = this.worker.run();
+  work() {
+    return super.work({ sagas: require.resolve('../app/sagas') });
   }
 
   /** A saga as today's client sees it. */
