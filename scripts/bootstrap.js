@@ -43,6 +43,9 @@ function npm(progress, ...args) {
 
 checkNode();
 if (!dependenciesAreCurrent()) {
-  npm('Installing dependencies…', 'install', '--include=dev', '--no-save', '--no-audit', '--no-fund');
+  // npm warns that some development tools ask for a newer Node, though they run on this one. No package needs its
+  // install script, and ours is the build, which comes next.
+  const quietly = ['--loglevel=error', '--no-audit', '--no-fund', '--no-update-notifier', '--ignore-scripts'];
+  npm('Installing dependencies…', 'install', '--include=dev', '--no-save', ...quietly);
 }
 npm('Building…', 'run', '--silent', 'build');

@@ -1,3 +1,5 @@
+// This folder is the client: starting sagas, reading them, and an operator's actions. This file gathers them into
+// `Sagas`, and most have a file of their own.
 import type { Readable } from 'node:stream';
 import { setImmediate } from 'node:timers/promises';
 import type { input, ZodType } from 'zod';

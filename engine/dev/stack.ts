@@ -1,3 +1,5 @@
+// This folder runs PostgreSQL and Temporal on the developer's own machine, and installs them if they are missing
+// (binaries/).
 import { claim, publishEnv } from './data-dir';
 import type { Disposable } from './guard';
 import { startPostgres, type PostgresServer } from './postgres';

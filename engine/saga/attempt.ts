@@ -72,7 +72,7 @@ export class Attempt {
     this.promise = run.promises.handOut(this.operation, () => answer);
   }
 
-  /** It, or one around it, is about to be put to the ledger as failed. New calls wait for the answer. */
+  /** It, or one around it, is about to be reported to the ledger as failed. New calls wait for the ledger's answer. */
   get isStopping(): boolean {
     const hasThrown = !!this.result && 'error' in this.result;
     return this.isLate || hasThrown || !!this.operation.within?.isStopping;

@@ -1,3 +1,5 @@
+// This folder makes a Temporal worker serve sagas: it registers the steps as activities, and runs the reconciler.
+// plugin.ts does that for any worker, and this file makes one with the plugin.
 import { NativeConnection, Worker, type WorkerOptions } from '@temporalio/worker';
 import type { Pool } from 'pg';
 import { InvalidInput } from '../core/errors';

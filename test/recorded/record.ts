@@ -1,25 +1,33 @@
-// Records workflow histories and a ledger dump that every later release must still replay and open. Run it once for
-// each release that changes either, into a new folder: npx tsx test/recorded/record.ts 0.2.0
+// `npm run record` records workflow histories and a ledger dump, which every later release must replay and open. It
+// replaces those of the version in package.json, so run it last before a release, and never once that version is out.
+import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { Client } from '@temporalio/client';
 import { historyToJSON } from '@temporalio/common/lib/proto-utils';
+import { DefaultLogger, Runtime } from '@temporalio/worker';
 import { connect } from 'stepkey/client';
 import { startStack } from 'stepkey/dev';
 import { openLedger } from 'stepkey/step';
 import { createWorker } from 'stepkey/worker';
-import { held, loseReply, Receiver, refuse, slowly, succeed } from '../support/receiver';
+import { findPostgres } from '../../engine/dev/binaries/postgres';
+import { version } from '../../package.json';
+import { forgetOwnServers } from '../../scripts/own-servers';
+import { busy, held, loseReply, Receiver, refuse, slowly, succeed } from '../support/receiver';
 import { until } from '../support/until';
-import { packed, purchase } from './sagas';
-import { inputOf, stepsOn } from './steps';
+import { checkedIn, packed, purchase, sale, trip } from './sagas';
+import { inputOf, stepsOn, tripOf } from './steps';
 
 const author = { by: 'on-call', why: 'for the recording' };
+const scope = 'tenant-1';
 
-async function play(sagas, receiver) {
-  const start = (id, large?) => sagas.start(purchase, inputOf(id, large), { scope: 'tenant-1' });
-  const waiting = (run, kind) => until(async () => (await run.describe()).waits.some((wait) => wait.kind === kind));
+const waiting = (run, kind) =>
+  until(async () => (await run.describe()).waits.some((wait) => wait.kind === kind && wait.status === 'open'));
+
+async function playPurchases(sagas, receiver) {
+  const start = (id, large?) => sagas.start(purchase, inputOf(id, large), { scope });
   const inFlight = held();
   receiver.script('compensated ship b', refuse);
   receiver.script('cancelled charge', inFlight);
@@ -44,38 +52,113 @@ async function play(sagas, receiver) {
   const open = { 'in-doubt': await start('in-doubt'), waiting: await start('waiting', true) };
   await waiting(open.waiting, 'approval');
   await until(async () => (await open['in-doubt'].describe()).status === 'attention');
-  return { ...ended, ...open };
+}
+
+async function playTrips(sagas, receiver) {
+  /** Its first hotel refuses, and its slow ticket lands after losing the race. It then waits for its guest. */
+  async function start(id, options?) {
+    const [fast, slow] = [held(), held()];
+    receiver.script(`${id} pay a`, refuse);
+    receiver.script(`${id} fast`, fast);
+    receiver.script(`${id} slow`, slow);
+    const run = await sagas.start(trip, tripOf(id, options), { scope });
+    await slow.reached;
+    fast.release();
+    await until(async () => (await run.describe()).waits.length > 0);
+    slow.release();
+    return run;
+  }
+
+  const checksIn = await start('checked-in', { patient: true });
+  await waiting(checksIn, 'event');
+  await checksIn.send(checkedIn, null);
+  assert.equal((await checksIn.result()).status, 'completed');
+
+  receiver.script('given-up itinerary', refuse);
+  assert.equal((await (await start('given-up')).result()).status, 'compensated');
+
+  await waiting(await start('asleep', { patient: true }), 'event');
+  const queued = await sagas.start(trip, tripOf('queued', { guest: 'asleep' }), { scope });
+  await until(async () => (await queued.describe()).locks[0]?.waiting.length > 0);
+}
+
+async function playSales(sagas, receiver, temporal) {
+  receiver.script('handed-over capture', busy(1000));
+  for (const id of ['direct', 'handed-over', 'reversed']) await sagas.run(sale, { id }, { scope });
+  assert((await sagas.get(sale, 'reversed', { scope }).reverse({ ...author, wait: '1m' })).finished);
+  await temporal.workflow.execute('sells', { workflowId: 'parent', taskQueue: 'stepkey', args: ['child', scope] });
+}
+
+const STILL_OPEN = ['in-doubt', 'waiting', 'asleep', 'queued'];
+const CLOSED = [
+  'completed',
+  'compensated',
+  'cancelled',
+  'approved',
+  'checked-in',
+  'given-up',
+  'handed-over',
+  'reversed',
+  'child',
+  'parent',
+];
+const nameOf = ({ workflowId }) => workflowId.split('/').at(-1);
+
+/** Temporal's list lags, and a workflow closes a moment after its saga has ended. */
+async function allRuns(temporal) {
+  const runs = new Map();
+  await until(async () => {
+    for await (const run of temporal.workflow.list()) runs.set(nameOf(run), run);
+    return STILL_OPEN.every((name) => runs.has(name)) && CLOSED.every((name) => runs.get(name)?.closeTime);
+  });
+  return runs;
+}
+
+/** Takes this machine out of a recording. Payloads are in base64, and could hold a stack trace. */
+function anonymous(text) {
+  const [host, folder] = [`${process.pid}@${hostname()}`, join(__dirname, '../..')];
+  const clean = text.replaceAll(host, 'recorder').replaceAll(folder, '.');
+  const payloads = [...clean.matchAll(/"data": ?"([^"]+)"/g)].map(([, data]) => Buffer.from(data, 'base64').toString());
+  for (const part of payloads)
+    assert(!part.includes(host) && !part.includes(folder), `A payload names this machine: ${part}`);
+  return clean;
 }
 
 async function main() {
-  const folder = join(__dirname, 'releases', process.argv[2]);
-  mkdirSync(folder);
-  const save = (name, text) =>
-    writeFileSync(join(folder, name), text.replaceAll(`${process.pid}@${hostname()}`, 'recorder'));
-
-  const stack = await startStack({ databaseUrl: null, temporalAddress: null });
+  forgetOwnServers();
+  Runtime.install({ logger: new DefaultLogger('ERROR') });
+  const stack = await startStack();
   const settings = { databaseUrl: stack.databaseUrl, address: stack.temporalAddress, schema: 'recorded_ledger' };
   const receiver = new Receiver();
   const steps = stepsOn(receiver);
   const worker = await createWorker({ ...settings, steps, workflowsPath: require.resolve('./sagas') });
-  const sagas = await connect(settings);
+  const sagas = await connect({ ...settings, steps });
   const ledger = await openLedger(settings);
+  const temporal = new Client({ connection: worker.connection });
+  const files = new Map();
 
   await worker.runUntil(async () => {
-    const runs = await play(sagas, receiver);
+    await playPurchases(sagas, receiver);
+    await playTrips(sagas, receiver);
+    await playSales(sagas, receiver, temporal);
     await ledger.once(steps.charge, { subject: 'alone' }, { key: 'alone' });
-    const { workflow } = new Client({ connection: worker.connection });
-    for (const [name, { workflowId }] of Object.entries(runs)) {
-      save(`${name}.history.json`, historyToJSON(await workflow.getHandle(workflowId).fetchHistory()));
+    for (const [name, { workflowId }] of await allRuns(temporal)) {
+      const history = historyToJSON(await temporal.workflow.getHandle(workflowId).fetchHistory());
+      files.set(`${name}.history.json`, JSON.stringify(JSON.parse(history)));
     }
   });
-  const dump = execFileSync('pg_dump', ['--inserts', '--no-owner', '--schema', settings.schema, stack.databaseUrl], {
-    encoding: 'utf8',
-  });
-  // Lines that only psql understands.
-  save('ledger.sql', dump.replace(/^\\.*\n/gm, ''));
   await Promise.all([sagas.close(), ledger.close()]);
+  const pgDump = join(await findPostgres(console.error), 'pg_dump');
+  const dump = execFileSync(pgDump, ['--inserts', '--no-owner', '--schema', settings.schema, stack.databaseUrl]);
+  // Lines that only psql understands.
+  files.set('ledger.sql', dump.toString().replace(/^\\.*\n/gm, ''));
   await stack.stop();
+
+  const folder = join(__dirname, 'releases', version);
+  rmSync(folder, { recursive: true, force: true });
+  mkdirSync(folder);
+  for (const [name, text] of files) writeFileSync(join(folder, name), anonymous(text));
+  console.log(`Recorded ${files.size} files for ${version}.`);
 }
 
 void main();

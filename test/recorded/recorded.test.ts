@@ -7,13 +7,13 @@ import { openLedger } from 'stepkey/step';
 import { createWorker } from 'stepkey/worker';
 import { Database } from '../../engine/ledger/database';
 import { migrate } from '../../engine/ledger/migrate';
-import { Receiver } from '../support/receiver';
+import { version } from '../../package.json';
+import { Receiver, refuse } from '../support/receiver';
 import { unique } from '../support/unique';
-import { packed, purchase } from './sagas';
+import { checkedIn, packed, purchase, sale, trip } from './sagas';
 import { inputOf, stepsOn } from './steps';
 
 const RELEASES = join(__dirname, 'releases');
-const HISTORIES = ['completed', 'compensated', 'cancelled', 'approved', 'in-doubt', 'waiting'];
 const scope = 'tenant-1';
 const logger = new DefaultLogger('ERROR');
 let workflowBundle;
@@ -23,18 +23,24 @@ beforeAll(async () => {
   workflowBundle = await bundleWorkflowCode({ workflowsPath: require.resolve('./sagas'), logger });
 });
 
+test('this version has been recorded', () => expect(readdirSync(RELEASES)).toContain(version));
+
 describe.each(readdirSync(RELEASES))('what release %s recorded', (release) => {
   const read = (name) => readFileSync(join(RELEASES, release, name), 'utf8');
-  const replay = (name, text) =>
-    Worker.runReplayHistory({ workflowBundle }, JSON.parse(text), `${scope}/purchase/${name}`);
+  const histories = readdirSync(join(RELEASES, release)).filter((name) => name.endsWith('.history.json'));
+  function replay(text) {
+    const history = JSON.parse(text);
+    const { workflowId } = history.events[0].workflowExecutionStartedEventAttributes;
+    return Worker.runReplayHistory({ workflowBundle }, history, workflowId);
+  }
 
-  test.each(HISTORIES)('the %s history replays', async (name) => {
-    await expect(replay(name, read(`${name}.history.json`))).resolves.toBeUndefined();
+  test.each(histories)('%s replays', async (name) => {
+    await expect(replay(read(name))).resolves.toBeUndefined();
   });
 
   test('a history that the code would not make is caught', async () => {
     const changed = read('compensated.history.json').replaceAll('"charge.undo"', '"charge.revert"');
-    await expect(replay('compensated', changed)).rejects.toThrow(/determinis/i);
+    await expect(replay(changed)).rejects.toThrow(/determinis/i);
   });
 
   describe('the ledger', () => {
@@ -58,6 +64,9 @@ describe.each(readdirSync(RELEASES))('what release %s recorded', (release) => {
       await restorer.query(
         `UPDATE ${settings.schema}.sagas SET created_at = now(), ended_at = ended_at + (now() - created_at)`,
       );
+      // Or the ledger would notice that it has been restored, and distrust every saga whose workflow is gone.
+      if (release !== '0.1.0')
+        await restorer.query(`UPDATE ${settings.schema}.ledger SET home = ${settings.schema}.home()`);
       await restorer.end();
       pool = new Pool({ connectionString: process.env.DATABASE_URL });
       sagas = await connect({ ...settings, steps });
@@ -113,6 +122,68 @@ describe.each(readdirSync(RELEASES))('what release %s recorded', (release) => {
         'in-doubt ship b',
         'waiting charge',
       ]);
+    });
+
+    if (release === '0.1.0') return;
+
+    const sentFor = (id) =>
+      receiver.log.flatMap(({ subject }) => (subject.startsWith(`${id} `) ? subject.slice(id.length + 1) : []));
+
+    test('says what became of each call of a trip and of a sale', async () => {
+      const statusesOf = async (saga, key) => {
+        const { host, steps } = await sagas.get(saga, key, { scope }).describe();
+        const calls = steps.filter(({ direction }) => direction === 'do');
+        return { host, ...Object.fromEntries(calls.map(({ label, status }) => [label, status])) };
+      };
+      const either = {
+        host: 'temporal',
+        authorize: 'superseded',
+        'reserve[first]': 'undone',
+        'charge[first]': 'failed',
+        'reserve[car]': 'undone',
+        'ship[slow]': 'undone',
+      };
+      const rest = (status) => ({
+        'reserve[second]': status,
+        'charge[second]': status,
+        'ship[fast]': status,
+        capture: status,
+      });
+      expect(await statusesOf(trip, 'checked-in')).toEqual({ ...either, ...rest('landed'), ship: 'landed' });
+      expect(await statusesOf(trip, 'given-up')).toEqual({ ...either, ...rest('undone'), ship: 'failed' });
+      expect(
+        await Promise.all(['direct', 'handed-over', 'child', 'reversed'].map((key) => statusesOf(sale, key))),
+      ).toMatchObject([
+        { host: 'caller', authorize: 'superseded', capture: 'landed' },
+        { host: 'temporal', capture: 'landed' },
+        { host: 'temporal', capture: 'landed' },
+        { authorize: 'superseded', capture: 'undone' },
+      ]);
+    });
+
+    test('repeats neither a direct run nor a reversal', async () => {
+      const outcome = await sagas.run(sale, { id: 'direct' }, { scope });
+      expect(outcome).toEqual({ status: 'completed', output: { id: 'direct capture#1' } });
+      expect(await sagas.get(sale, 'reversed', { scope }).reverse()).toMatchObject({ repeated: true, finished: true });
+      expect([sentFor('direct'), sentFor('reversed')]).toEqual([[], []]);
+    });
+
+    test('keeps its decisions and its locks for a trip that runs afresh', async () => {
+      const [asleep, queued] = ['asleep', 'queued'].map((key) => sagas.get(trip, key, { scope }));
+      expect((await queued.describe()).locks).toMatchObject([
+        { holder: asleep.workflowId, waiting: [queued.workflowId] },
+      ]);
+      await asleep.send(checkedIn, null);
+      receiver.script('queued authorize', refuse);
+
+      const worker = await createWorker({ ...settings, steps, workflowBundle });
+      const outcomes = await worker.runUntil(() =>
+        Promise.all([queued, asleep].map((saga) => saga.resume({ afresh: true }).then(() => saga.result()))),
+      );
+      const output = { hotel: { id: 'asleep pay b#1' }, ticket: { id: 'asleep fast#1' } };
+      expect(outcomes).toMatchObject([{ status: 'compensated' }, { status: 'completed', output }]);
+      expect([sentFor('asleep'), sentFor('queued')]).toEqual([['capture', 'itinerary', 'slow undo'], ['authorize']]);
+      expect(receiver.log.at(-1).subject).toBe('queued authorize');
     });
   });
 });

@@ -2,6 +2,8 @@
 import { approval, defineEvent, defineSaga, proxySteps, waitFor } from 'stepkey/workflow';
 import { z } from 'zod';
 
+export * from './sagas-0.2.0';
+
 const quick = proxySteps({ inline: true });
 const { charge, ship } = proxySteps();
 
