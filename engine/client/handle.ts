@@ -7,7 +7,7 @@ import { readInput } from '../ledger/sagas';
 import { type Acted, type Author, tellWorkflow } from './act';
 import type { ClientContext } from './context';
 import { describe, type Description } from './describe';
-import { acknowledge } from './losses';
+import { acknowledge, evenIfLost } from './losses';
 import { move } from './move';
 import { answerApproval, send, type Shown } from './messages';
 import { awaitResult, type Decided, type ResultOptions } from './result';
@@ -125,6 +125,7 @@ export function handleOf<Output>(
   const ui = (process.env.TEMPORAL_UI_URL || 'http://localhost:8233').replace(/\/$/, '');
   const { namespace } = context.sync.workflows;
   const told = (acted: Acted): Promise<Acted> => tellWorkflow(context, id).then(() => acted);
+  const acting = <T>(action: () => Promise<T>): Promise<T> => evenIfLost(context, id, action);
   return {
     workflowId: id,
     uiUrl: `${ui}/namespaces/${encodeURIComponent(namespace)}/workflows/${encodeURIComponent(id)}`,
@@ -133,14 +134,14 @@ export function handleOf<Output>(
     describe: async (options = {}) =>
       withValues(context.db, describe(await readRecord(context.db, id), context.db.schema), options),
     input: () => readInput(context.db, id),
-    cancel: (author = {}) => stop(context, id, 'cancel', author),
-    undo: (author = {}) => stop(context, id, 'undo', author),
-    reverse: (options = {}) => reverse(context, id, options),
-    resume: (author = {}) => resume(context, id, author),
-    move: (taskQueue, author = {}) => move(context, id, taskQueue, author),
+    cancel: (author = {}) => acting(() => stop(context, id, 'cancel', author)),
+    undo: (author = {}) => acting(() => stop(context, id, 'undo', author)),
+    reverse: (options = {}) => acting(() => reverse(context, id, options)),
+    resume: (author = {}) => acting(() => resume(context, id, author)),
+    move: (taskQueue, author = {}) => acting(() => move(context, id, taskQueue, author)),
     acknowledge: (author = {}) => acknowledge(context, id, author),
-    approve: (name, shown) => answerApproval(context, id, name, true, shown).then(told),
-    reject: (name, shown) => answerApproval(context, id, name, false, shown).then(told),
-    send: (event, payload, options) => send(context, id, event, payload, options?.id).then(told),
+    approve: (name, shown) => acting(() => answerApproval(context, id, name, true, shown)).then(told),
+    reject: (name, shown) => acting(() => answerApproval(context, id, name, false, shown)).then(told),
+    send: (event, payload, options) => acting(() => send(context, id, event, payload, options?.id)).then(told),
   };
 }

@@ -1,12 +1,14 @@
-// An operator's part in lost commits.
+// A client's part in lost commits.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Duration, toMs } from '../core/duration';
-import { InvalidInput, Refused } from '../core/errors';
+import { InvalidInput, NotFound, Refused } from '../core/errors';
 import { isNotice } from '../core/identity';
 import { recordAction } from '../ledger/records';
 import { Behind } from '../ledger/failures';
-import { declareLoss } from '../ledger/losses';
-import { closeNotice } from '../ledger/sagas';
+import { declareLoss, readLedger } from '../ledger/losses';
+import { readQueue } from '../ledger/queues';
+import { closeNotice, findSaga } from '../ledger/sagas';
+import { wasOpenIn } from '../reconciler/history';
 import { act, type Acted, type Author, signature } from './act';
 import type { ClientContext } from './context';
 
@@ -50,4 +52,24 @@ export async function waitingForWorker(catchUp: () => Promise<void>, closing: Ab
       if (!(error instanceof Behind) || closing.aborted || performance.now() > until) throw error;
     }
   }
+}
+
+/** Runs `action` on a saga. If the ledger has lost the whole saga and Temporal has not, it waits for a worker to put it back. */
+export async function evenIfLost<T>(context: ClientContext, id: string, action: () => Promise<T>): Promise<T> {
+  try {
+    return await action();
+  } catch (error) {
+    if (!(error instanceof NotFound) || !(await mayComeBack(context, id))) throw error;
+  }
+  await waitingForWorker(async () => {
+    if (!(await findSaga(context.db, id))) throw new Behind(id);
+  }, context.closing);
+  return action();
+}
+
+async function mayComeBack({ db, sync, taskQueue }: ClientContext, id: string): Promise<boolean> {
+  const { loss } = await readLedger(db);
+  if (!loss || (await readQueue(db, taskQueue)).searched >= loss.number) return false;
+  const run = await sync.workflows.state(id);
+  return run?.ledger === (await db.id()) && wasOpenIn(run, loss);
 }

@@ -6,6 +6,7 @@ import type { SagaEnding } from '../model/rows';
 import { outcomeOf, readSaga } from '../ledger/sagas';
 import { within } from '../runner/user-code';
 import type { ClientContext } from './context';
+import { evenIfLost } from './losses';
 
 const LONGEST_PAUSE_MS = 1000;
 /** While the workflow is open, the ledger is only a fallback. */
@@ -60,7 +61,7 @@ export async function awaitResult(
       if (context.closing.aborted) throw new Refused(`The client was closed while waiting for ${id}, which goes on.`);
       if (looks > 0 || !justStarted) {
         // Once the saga is known to exist, an outage is waited out.
-        const saga = await readSaga(context.db, id).catch((error: unknown) => {
+        const saga = await evenIfLost(context, id, () => readSaga(context.db, id)).catch((error: unknown) => {
           if (looks === 0 || !(error instanceof Unavailable)) throw error;
         });
         const outcome = saga && outcomeAt(saga, until);

@@ -16,7 +16,7 @@ export const SKEW_MS = 60_000;
 export const isOurs = (run: RunInfo, ledgerId: string, queue: string): boolean =>
   run.ledger === undefined ? run.taskQueue === queue : run.ledger === ledgerId;
 
-const wasOpenIn = ({ startedAt, closedAt = Infinity }: RunInfo, loss: Loss): boolean =>
+export const wasOpenIn = ({ startedAt, closedAt = Infinity }: RunInfo, loss: Loss): boolean =>
   closedAt >= loss.from - SKEW_MS && startedAt <= loss.to + SKEW_MS;
 
 export class History {
@@ -76,14 +76,17 @@ export class History {
     return true;
   }
 
-  /** Puts back the sagas of one queue that were started in the lost interval. */
+  /** Finds the sagas of one queue that were started or reversed in the lost interval, and records those that are gone. */
   async *search(taskQueue: string, loss: Loss): AsyncGenerator<string> {
     const ledgerId = await this.db.id();
     for await (const run of this.workflows.runs({ taskQueue, from: loss.from - SKEW_MS, to: loss.to + SKEW_MS })) {
       // An ordinary workflow on the same queue is not queried. Every saga's id has one of these.
       if (!/[/~]/.test(run.id)) continue;
-      const isMissing = isOurs(run, ledgerId, taskQueue) && !(await findSaga(this.db, run.id))?.started;
-      if (isMissing && (await this.readmit(run))) yield run.id;
+      if (!isOurs(run, ledgerId, taskQueue)) continue;
+      const saga = await findSaga(this.db, run.id);
+      // A completed saga is due for no visit, so nothing else would notice that its reversal is gone.
+      const isReversed = run.restarted && saga?.status === 'completed';
+      if (isReversed || (!saga?.started && (await this.readmit(run)))) yield run.id;
     }
   }
 }
