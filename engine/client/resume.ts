@@ -73,7 +73,9 @@ export async function rerun({ db, sync }: ClientContext, id: string): Promise<vo
   if (!saga.attention) return;
   const { reason, run } = saga.attention;
   const alreadyResumed = state?.status === 'RUNNING' && (reason === 'abandoned' || (run && run.id !== state.runId));
-  if (alreadyResumed || (state && (await sync.workflows.reset(id, state.runId, run?.resumeAt))))
+  // After a loss that its history could not make good, the old run may go on from what is no longer true.
+  const mayReset = state && !(saga.blind && reason === 'abandoned');
+  if (alreadyResumed || (mayReset && (await sync.workflows.reset(id, state.runId, run?.resumeAt))))
     await flagSaga(db, saga, null);
   // With no history to go back to, a new run replays the steps from the ledger.
   else await sync.restart(saga, state?.status === 'RUNNING' ? 'replace' : 'again');

@@ -9,6 +9,8 @@ export interface Knowledge {
   keys?: string[] | undefined;
   /** It has heard that the saga is no longer running. */
   fenced?: true | undefined;
+  /** It has heard that the saga has completed. */
+  completed?: true | undefined;
 }
 
 /** A ledger loses its latest commits, so the latest answers are the ones to check. */
@@ -22,7 +24,13 @@ export interface Telling {
   ledger?: string;
   since?: number;
   recorded?: string;
+  /** With `fenced`: the saga has completed, and is not being rolled back. */
+  completed?: true;
+  outcome?: { status: string };
 }
+
+export const tellsOfCompletion = ({ is, status, completed, outcome }: Telling): boolean =>
+  !!completed || is === 'reversing' || (is === 'begun' ? status : outcome?.status) === 'completed';
 
 /** What one run has been told of its ledger. */
 export class Witness {
@@ -38,6 +46,7 @@ export class Witness {
     if (reply.is === 'begun') Object.assign(this.known, { ledger: reply.ledger, since: reply.since });
     const isOver = reply.is === 'begun' ? reply.status !== 'running' : reply.is === 'fenced' || reply.is === 'ended';
     if (isOver) this.known.fenced = true;
+    if (tellsOfCompletion(reply)) this.known.completed = true;
   }
 
   knowledge(type: string): Knowledge {

@@ -4,7 +4,7 @@ import { isInFailed } from '../core/attempts';
 import { JOIN } from '../core/join';
 import type { StepRequest } from '../core/protocol';
 import { commandLine, stepLabel } from '../core/text';
-import type { Knowledge } from '../core/witness';
+import type { Knowledge, Telling } from '../core/witness';
 import { changeSaga, readRecord } from '../ledger/records';
 import type { SagaRecord } from '../model/record';
 import { compareSaga, declareLoss, markBlind, putBehind, raiseNotice, readLedger } from '../ledger/losses';
@@ -73,6 +73,17 @@ export function gate(runner: Runner, sync: Sync, flagged: () => void): Gate {
     return new Again('The ledger lacks what this run was told, and it could not be put back.');
   }
 
+  /**
+   * The run has left its body, on hearing of a completion that the ledger has since lost and cannot put back. With the
+   * run closed, the reconciler hands the saga to a person.
+   */
+  async function abandon({ sagaId: id, runId }: Asker): Promise<Again> {
+    const run = await sync.workflows.state(id);
+    if (run?.runId === runId) await sync.workflows.terminate(run, 'The ledger has lost the ending of this saga');
+    flagged();
+    return new Again('The ledger has lost the ending of this saga.');
+  }
+
   /** A run that follows another may make new calls once it has asked for every effect that the other left. */
   async function admitRun(asker: Asker, callId: string): Promise<Again | undefined> {
     const { sagaId: id, runId, activityType: name } = asker;
@@ -126,6 +137,7 @@ export function gate(runner: Runner, sync: Sync, flagged: () => void): Gate {
       await restore(id, saga);
       ({ saga, owing, agrees } = await compare(id, knows));
     }
+    if (knows.completed && saga?.blind && !saga.behind && saga.status === 'running') return abandon(asker);
     if (!saga || (!agrees && activityType !== 'stepkey.begin')) return notRestored(asker);
 
     const call = request as Partial<Extract<StepRequest, { do: 'run' }>>;
@@ -137,7 +149,10 @@ export function gate(runner: Runner, sync: Sync, flagged: () => void): Gate {
     const isEffect = call.do === 'run' && kind !== undefined && kind !== 'read';
     const isLater = isEffect && saga.status === 'running' && saga.runId !== asker.runId;
     const held = isLater ? await admitRun(asker, call.callId ?? '') : undefined;
-    return held ?? underTrace(saga.dispatch?.trace, serve);
+    if (held) return held;
+    const reply = await underTrace(saga.dispatch?.trace, serve);
+    // Should the completion be lost, this answer must not be taken as evidence of a rollback.
+    return saga.status === 'completed' && (reply as Telling).is === 'fenced' ? { ...reply, completed: true } : reply;
   };
 }
 

@@ -13,6 +13,17 @@ const endingOf = async (saga) => {
   return [status, saga.effects().join(' ')];
 };
 
+/** Deletes a saga's other runs. Temporal then knows as little as if their last workflow tasks had been lost. */
+async function keepOnly({ temporal }, { workflowId }, kept) {
+  await eventually(async () => {
+    const others = [];
+    for await (const { runId } of temporal.workflow.list({ query: `WorkflowId = "${workflowId}"` }))
+      if (runId !== kept) others.push({ namespace: 'default', workflowExecution: { workflowId, runId } });
+    await Promise.allSettled(others.map((run) => temporal.workflowService.deleteWorkflowExecution(run)));
+    return others.length === 0;
+  });
+}
+
 /** Loses all between the plan's two pauses. */
 const between =
   (plan, scripts, ending, afterwards?) =>
@@ -73,6 +84,57 @@ aroundOneLoss(
       undoing.release();
       await eventually(() => saga.effects().includes('reserve.undo'));
       expect(await endingOf(saga)).toEqual(['completed', 'reserve ship loan loan.undo ship.undo reserve.undo']);
+    },
+
+    async 'a reversal that had finished is put back with nobody asking'({ rig, mark, lose }) {
+      const saga = await rig.order(['loan']);
+      await saga.handle().result();
+      await mark();
+      await saga.handle().reverse({ wait: '1m' });
+      await eventually(async () => (await saga.workflow.describe()).status.name === 'COMPLETED');
+      await lose();
+      await saga.seen(({ steps }) => steps[0].status === 'undone');
+      expect(await endingOf(saga)).toEqual(['completed', 'loan loan.undo']);
+    },
+
+    async 'a completion that a run has only heard of is no rollback, and goes to a person'({ rig, mark, lose }) {
+      const locks = [unique()];
+      const saga = await rig.order(['reserve', 'pause', 'ship'], {}, { locks });
+      await saga.pausedAt(1);
+      const beforeShipping = (await rig.resetPoints(saga)).at(-1);
+      await mark();
+      await saga.pass(1);
+      await saga.workflow.result();
+      // The reversal waits for the rival's lock, so the run that has it stays open.
+      await (await rig.order(['pause'], {}, { locks })).pausedAt(1);
+      await saga.handle().reverse({ wait: 0 });
+      const { runId } = await rig.reset(beforeShipping);
+      await saga.pass(1);
+      const waitsIn = async () => (await saga.workflow.describe()).raw.pendingActivities[0]?.activityType.name;
+      await eventually(async () => (await waitsIn()) === 'stepkey.rollback');
+      await keepOnly(rig, saga, runId);
+      await lose();
+
+      const { phase, attention } = await saga.seen(({ attention }) => attention.length > 0);
+      expect([phase, saga.effects().join(' ')]).toEqual(['running', 'reserve ship']);
+      expect(attention).toMatchObject([{ reason: 'abandoned', message: expect.stringContaining('cannot say') }]);
+      await saga.handle().resume();
+      await saga.pass(1);
+      expect(await endingOf(saga)).toEqual(['completed', 'reserve ship']);
+    },
+
+    async 'a client waits for a saga that was lost whole, to cancel it or for its result'({ rig, mark, lose }) {
+      await mark();
+      const saga = await rig.order(['reserve', 'pause']);
+      await saga.pausedAt(1);
+      const result = saga.handle().result();
+      await lose();
+      const cancel = () =>
+        saga
+          .handle()
+          .cancel()
+          .catch((error) => (error.name === 'Unavailable' ? cancel() : Promise.reject(error)));
+      expect(await Promise.all([result, cancel()])).toMatchObject([{ code: 'cancelled' }, { repeated: false }]);
     },
 
     async 'a saga that was lost whole takes its lock again'({ rig, mark, lose }) {

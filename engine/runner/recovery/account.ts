@@ -11,7 +11,7 @@ import {
   type WaitRequest,
   WAKE_SIGNAL,
 } from '../../core/protocol';
-import type { Exchange } from '../../core/witness';
+import { type Exchange, type Telling, tellsOfCompletion } from '../../core/witness';
 import type { WaitRow } from '../../model/record';
 
 export interface CallAccount {
@@ -160,12 +160,30 @@ export function outcomeIn(exchanges: Exchange[]): Outcome | undefined {
   return replies.find((reply) => reply?.is === 'ended')?.outcome;
 }
 
+/**
+ * A run can hear that its saga has completed without having completed it: a direct run did, or a workflow task that
+ * never reached the history. If no run has the ending at first hand, steps may be missing from every account. This
+ * then gives the exchanges without that news, which would read as a rollback. Otherwise it gives nothing.
+ */
+export function withoutHearsay(exchanges: Exchange[]): Exchange[] | undefined {
+  if (outcomeIn(exchanges)?.status === 'completed' && ofType(exchanges, 'stepkey.complete').length > 0)
+    return undefined;
+  const tells = ({ reply }: Exchange): boolean => tellsOfCompletion((reply ?? {}) as Telling);
+  if (!exchanges.some(tells)) return undefined;
+  let hasHeard = false;
+  return exchanges.flatMap((exchange) => {
+    const { type, request } = exchange;
+    // Each run's exchanges start with its `begin`.
+    hasHeard = tells(exchange) || (hasHeard && type !== 'stepkey.begin');
+    if (hasHeard && type === 'stepkey.rollback') return [];
+    return tells(exchange) ? { type, request } : exchange;
+  });
+}
+
 /** Why the saga was fenced, if a run heard that it was. */
 export function fenceIn(exchanges: Exchange[]): Failure | undefined {
   const outcome = outcomeIn(exchanges);
   if (outcome) return outcome.status === 'compensated' ? failure(outcome.code, outcome.reason) : undefined;
-  // A run that reverses a saga rolls back too, though the saga was never fenced.
-  if (beginningIn(exchanges)?.status === 'completed') return undefined;
   const rollbacks = ofType(exchanges, 'stepkey.rollback');
   const wasFenced =
     rollbacks.length > 0 || exchanges.some(({ reply }) => (reply as StepReply | undefined)?.is === 'fenced');

@@ -10,7 +10,7 @@ import { completeSaga, readSaga, rollBackSaga } from '../../ledger/sagas';
 import { readStep } from '../../ledger/steps';
 import type { SagaRow, StepRow } from '../../model/rows';
 import type { Runner } from '../runner';
-import { fenceIn, outcomeIn, usedIn } from './account';
+import { fenceIn, outcomeIn, usedIn, withoutHearsay } from './account';
 import { putDecisions } from './decisions';
 import { isOwed, redoOwed } from './owed';
 import { rebuild } from './rebuild';
@@ -30,8 +30,10 @@ export async function catchUp(
   if (!loss || !seen.behind) return;
   // Until this commits, the ledger refuses every transition of the saga, so a call that a run makes after it has
   // testified cannot have been sent.
-  const { exchanges, blind } = (await witnesses?.(seen, loss)) ?? { exchanges: [], blind: false };
+  const told = (await witnesses?.(seen, loss)) ?? { exchanges: [], blind: false };
   onHeard?.();
+  const firstHand = seen.status === 'running' ? withoutHearsay(told.exchanges) : undefined;
+  const { exchanges, blind } = firstHand ? { exchanges: firstHand, blind: true } : told;
   const [fence, outcome, used] = [fenceIn(exchanges), outcomeIn(exchanges), usedIn(exchanges)];
 
   const isOwing = await db.transaction(async (sql) => {
