@@ -1,12 +1,16 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Attention, Page } from 'stepkey/client';
 import type { Caller } from './caller';
 import { check, type Evidence, type Finding } from './check';
+import { asFirstMade, excusesOf } from './loss';
 import type { World } from './world';
 
 export interface Audit {
   evidence: Evidence[];
   findings: Finding[];
-  /** Every attention that was raised. One that is not `standing` has cleared by itself. */
+  /** What would be findings too, if no commit had been lost. */
+  excused: Finding[];
+  /** Every attention that was raised on a saga. One that is not `standing` has cleared, or was answered. */
   attentions: (Pick<Attention, 'workflowId' | 'step' | 'reason' | 'message'> & { standing: boolean })[];
 }
 
@@ -15,7 +19,7 @@ const isSame = (a: Attention, b: Attention) =>
 
 /** Gathers the endings, the attention and the books, and checks each saga. */
 export async function audit(world: World, callers: Caller[]): Promise<Audit> {
-  const { sagas, temporal, fleet, receivers, bookings } = world;
+  const { sagas, temporal, fleet, receivers, bookings, losses } = world;
   const open = new Set<string>();
   for await (const { workflowId } of temporal.workflow.list({ query: 'ExecutionStatus = "Running"' })) {
     open.add(workflowId);
@@ -32,7 +36,10 @@ export async function audit(world: World, callers: Caller[]): Promise<Audit> {
   }
 
   // Read last, so that the books hold all that was done before any ending above.
-  const entries = [...(await bookings.entries()), ...receivers.entries()];
+  const entries = [
+    ...(await bookings.entries()).map((booking) => asFirstMade(booking, losses)),
+    ...receivers.entries(),
+  ];
   const told = standing.filter((attention) => fleet.told.some((other) => isSame(attention, other)));
   const locks = new Map(callers.map(({ plan: { input } }) => [input.id, input.lock]));
   const evidence = callers.map(({ plan, heard, workflowId }) => ({
@@ -47,10 +54,17 @@ export async function audit(world: World, callers: Caller[]): Promise<Audit> {
   }));
 
   const attentions = [...standing, ...fleet.told]
+    .filter(({ reason }) => reason !== 'lost-commits')
     .filter((attention, index, all) => all.findIndex((other) => isSame(attention, other)) === index)
     .map((attention) => {
       const { workflowId, step, reason, message } = attention;
       return { workflowId, step, reason, message, standing: standing.includes(attention) };
     });
-  return { evidence, findings: evidence.flatMap(check), attentions };
+  const cancelled = callers.flatMap(({ plan }) => (plan.cancel === 'through stepkey' ? plan.input.id : []));
+  const excuses = excusesOf(losses, entries, cancelled);
+  const findings = evidence.flatMap((saga) => check(saga, excuses));
+  const excused = evidence
+    .flatMap((saga) => check(saga))
+    .filter((finding) => !findings.some((other) => isDeepStrictEqual(finding, other)));
+  return { evidence, findings, excused, attentions };
 }

@@ -12,7 +12,13 @@ export interface Entry {
   /** The id of the effect whose place it takes. */
   replaces?: string | undefined;
   at: number;
+  /** The key of the request that made it. */
+  key?: string | undefined;
+  /** For a booking that a promotion lost: how long it was gone until it was made again. */
+  absent?: { from: number; to: number };
 }
+
+export const BOOKINGS = `SELECT id, saga, 'book' AS step, undoes, floor(date_part('epoch', at) * 1000) AS at FROM bookings`;
 
 type DirectRuns = Record<'directRuns' | 'endedInCaller' | 'handedOver', number>;
 
@@ -27,11 +33,10 @@ const COUNT_DIRECT_RUNS = `
 export async function openBookings(connectionString: string) {
   const pool = new Pool({ connectionString }).on('error', () => undefined); // PostgreSQL is restarted under it
   await pool.query(`CREATE TABLE bookings (
-    id uuid NOT NULL DEFAULT gen_random_uuid(), saga text NOT NULL, undoes uuid,
+    id uuid NOT NULL, saga text NOT NULL, undoes uuid,
     at timestamptz NOT NULL DEFAULT clock_timestamp())`);
-  const select = `SELECT id, saga, 'book' AS step, undoes, floor(date_part('epoch', at) * 1000) AS at FROM bookings`;
   return {
-    entries: async () => (await pool.query<Entry>(select)).rows,
+    entries: async () => (await pool.query<Entry>(BOOKINGS)).rows,
     /** From the ledger, and so only for the report: the checker does not use it. */
     directRuns: async () => (await pool.query<DirectRuns>(COUNT_DIRECT_RUNS)).rows[0] as DirectRuns,
     close: () => pool.end(),

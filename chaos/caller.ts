@@ -1,8 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Decided, type Outcome, Refused, Unavailable } from 'stepkey/client';
+import { type Decided, type Outcome, Refused } from 'stepkey/client';
 import { ambush } from './ambush';
+import { type Failed, failedWith } from './failed';
+import { takenOf } from './loss';
 import { type Plan, sagaOf } from './plan';
 import type { Answer, Order } from './shop';
 import type { Shop } from './shops';
@@ -21,7 +23,7 @@ export interface Heard {
   /** A cancel was answered with a promise to roll back. */
   cancelled: boolean;
   /** When a reversal was first asked for, and when it was said to have finished. */
-  reversal?: { askedAt: number; finishedAt?: number };
+  reversal?: { askedAt: number; finishedAt?: number; error?: string };
   /** Errors other than an outage or a refused cancel. */
   errors: string[];
 }
@@ -35,12 +37,14 @@ export class Caller {
   /** Calls other than `result` that have not returned. */
   busy = 0;
   private firstShop: Shop | undefined;
+  private endingsLost = 0;
 
   constructor(
     private readonly world: World,
     readonly plan: Plan,
   ) {
     this.workflowId = world.sagas.get(sagaOf(plan), plan.input.id).workflowId;
+    world.lostEndings.on(plan.input.id, () => void this.startOver());
   }
 
   /** Resolves when all is done, which for a saga in attention is never. */
@@ -59,25 +63,50 @@ export class Caller {
     await Promise.all([
       reset === 'after' && this.meddle(() => this.reset()),
       startAgain === 'after' && this.repeat(),
-      this.reverse().catch((error: unknown) => this.heard.errors.push(String(error))),
+      this.reverse(),
     ]);
+  }
+
+  /** The ledger has lost an ending that no workflow knew of. What was heard no longer counts, and is asked again. */
+  private async startOver(): Promise<void> {
+    const { heard } = this;
+    this.endingsLost += 1;
+    this.world.fired.add('request repeated after its ending was lost');
+    delete heard.reversal;
+    await Promise.all(heard.results.splice(0).map(() => this.hear(this.askAgain())));
+    await this.reverse();
+  }
+
+  private askAgain(): Promise<Result> {
+    const { input, direct } = this.plan;
+    return direct ? this.run({ input, until: direct.until }) : this.start();
   }
 
   /** Asks again until it has finished, so most reversals are asked for more than once. */
   private async reverse(): Promise<void> {
     const { world, plan, heard } = this;
-    if (!plan.reverse || heard.results[0]?.outcome.status !== 'completed') return;
+    if (!plan.reverse || heard.reversal || heard.results[0]?.outcome.status !== 'completed') return;
     const handle = world.sagas.get(sagaOf(plan), plan.input.id);
     const step = plan.reverse === 'all' ? undefined : plan.reverse;
-    heard.reversal = { askedAt: Date.now() };
+    const reversal: Heard['reversal'] = (heard.reversal = { askedAt: Date.now() });
     world.fired.add(step ? 'reversal of one step' : 'reversal of all');
-    while (!(await throughOutages(() => handle.reverse({ step, by: 'chaos', wait: '1s' }))).finished) await sleep(1000);
-    heard.reversal.finishedAt = Date.now();
+    const isOver = async () =>
+      heard.reversal !== reversal || (await handle.reverse({ step, by: 'chaos', wait: '1s' })).finished;
+    try {
+      while (!(await this.patiently(isOver))) await sleep(1000);
+      reversal.finishedAt = Date.now();
+    } catch (error) {
+      reversal.error = String(error);
+    }
   }
 
   private async hear(result: Promise<Result>): Promise<void> {
+    const { endingsLost } = this;
     try {
-      this.heard.results.push(await result);
+      const answer = await result;
+      // A process that was frozen can give an answer from before the loss long after it.
+      if (endingsLost !== this.endingsLost) return await this.hear(this.askAgain());
+      this.heard.results.push(answer);
     } catch (error) {
       this.heard.errors.push(String(error));
     }
@@ -91,8 +120,13 @@ export class Caller {
   }
 
   private async start(): Promise<Result> {
-    const handle = await throughOutages(() => this.world.sagas.start(sagaOf(this.plan), this.plan.input));
-    return { outcome: await throughOutages(() => handle.result()), at: Date.now() };
+    const handle = await this.patiently(() => this.world.sagas.start(sagaOf(this.plan), this.plan.input));
+    try {
+      return { outcome: await handle.result(), at: Date.now() };
+    } catch (error) {
+      if (!this.isWorthRepeating(failedWith(error))) throw error;
+      return sleep(1000).then(() => this.start());
+    }
   }
 
   private runFirst(shop: Shop, order: Order): Promise<Result> {
@@ -120,7 +154,7 @@ export class Caller {
         this.heard.decisions.push(outcome);
         return this.run({ ...order, until: 'ended' });
       }
-      if (answer && !answer.isOutage) throw new Error(answer.error);
+      if (answer && !this.isWorthRepeating(answer)) throw new Error(answer.error);
       fired.add(answer ? 'run repeated after an outage' : 'run repeated after its caller died');
       await sleep(1000);
     }
@@ -138,7 +172,7 @@ export class Caller {
       return this.tryTemporal('cancel through Temporal', () => temporal.workflow.getHandle(this.workflowId).cancel());
     }
     try {
-      const { deferred } = await throughOutages(() =>
+      const { deferred } = await this.patiently(() =>
         sagas.get(sagaOf(this.plan), this.plan.input.id).cancel({ by: 'chaos' }),
       );
       this.heard.cancelled = !deferred;
@@ -152,7 +186,7 @@ export class Caller {
   private async reset(): Promise<void> {
     const { world, workflowId, plan } = this;
     if (plan.direct && plan.reset === 'after') {
-      const { host } = await throughOutages(() => world.sagas.get(sagaOf(plan), plan.input.id).describe());
+      const { host } = await this.patiently(() => world.sagas.get(sagaOf(plan), plan.input.id).describe());
       if (host === 'caller') return;
     }
     const requestId = randomUUID();
@@ -182,14 +216,20 @@ export class Caller {
     }
     fired.add(`${fault}, missed`);
   }
-}
 
-async function throughOutages<T>(request: () => Promise<T>): Promise<T> {
-  for (; ; await sleep(1000)) {
-    try {
-      return await request();
-    } catch (error) {
-      if (!(error instanceof Unavailable)) throw error;
+  /** After an outage, or if the ledger has lost the whole saga and no workflow can bring it back. */
+  private isWorthRepeating({ isOutage, isNotFound }: Failed): boolean {
+    const isGone = takenOf(this.world.losses, this.plan.input.id).some((lost) => lost.isWhole && !lost.hadWorkflow);
+    return isOutage || (isNotFound && isGone);
+  }
+
+  private async patiently<T>(request: () => Promise<T>): Promise<T> {
+    for (; ; await sleep(1000)) {
+      try {
+        return await request();
+      } catch (error) {
+        if (!this.isWorthRepeating(failedWith(error))) throw error;
+      }
     }
   }
 }

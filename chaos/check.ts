@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Entry } from './books';
 import type { Heard } from './caller';
+import { type Excuses, NO_EXCUSES } from './loss';
 import { breaksLock, isTooSoon, isUndoneTooEarly } from './order';
 import type { Plan } from './plan';
 
@@ -44,13 +45,13 @@ const labelOf = ({ step, undoes }: Entry) => (undoes ? `${step}.undo` : step);
 const repeats = (entries: Entry[], sameness: (entry: Entry) => unknown) =>
   entries.filter((entry, index) => entries.findIndex((other) => sameness(other) === sameness(entry)) < index);
 
-export function check(evidence: Evidence): Finding[] {
+export function check(evidence: Evidence, excuses = NO_EXCUSES): Finding[] {
   const { plan, entries, ending, results, flagged, reversal } = evidence;
   const { steps, unreserves } = plan.input;
   const effects = entries.filter(({ undoes }) => !undoes);
   const undos = entries.filter(({ undoes }) => undoes);
   const isUndone = ({ id }: Entry) => undos.some(({ undoes }) => undoes === id);
-  const isReplaced = ({ id }: Entry) => effects.some(({ replaces }) => replaces === id);
+  const isReplaced = ({ id }: Entry, by = effects) => by.some(({ replaces }) => replaces === id);
   const standing = effects.filter((effect) => !isUndone(effect) && !isReplaced(effect));
 
   const isReversed = (step: string) => !!reversal && (plan.reverse === 'all' || plan.reverse === step);
@@ -71,21 +72,35 @@ export function check(evidence: Evidence): Finding[] {
   const isLate = (entry: Entry) =>
     entry.at > (reversals.includes(entry) ? (reversal?.finishedAt ?? Infinity) : firstToldAt);
   const isHeard =
-    results.length === (plan.startAgain ? 2 : 1) && !(ending === 'completed' && plan.reverse && !reversal?.finishedAt);
+    results.length === (plan.startAgain ? 2 : 1) &&
+    !(ending === 'completed' && plan.reverse && !reversal?.finishedAt && !reversal?.error);
+
+  // The engine cannot undo, or keep in order, an effect that it has forgotten. It must still not make that effect twice.
+  const isKnown = ({ id, undoes }: Entry) => !excuses.forgotten.some((other) => other === id || other === undoes);
+  const known = { plan, entries: entries.filter(isKnown) };
+  const isUnderLock = (entry: Entry) => isKnown(entry) && !excuses.unlocked.includes(entry.saga);
   const stays = [entries.filter((entry) => !reversals.includes(entry)), reversals];
+  const isPaymentForgotten = effects.some((effect) => purposeOf(effect) === 'charge' && !isKnown(effect));
 
   const found: Record<Finding['problem'], string[]> = {
     // Undone or not, it was made twice. A payment taken by both providers is one too.
-    duplicates: repeats(effects, (effect) => `${purposeOf(effect)} ${effect.choice}`).map(labelOf),
-    orphans: standing.filter(isLeft).map(labelOf),
+    duplicates: repeats(
+      effects,
+      (effect) => `${isPaymentForgotten ? effect.step : purposeOf(effect)} ${effect.choice}`,
+    ).map(labelOf),
+    orphans: standing.filter(isKnown).filter(isLeft).map(labelOf),
     missing: ending === 'completed' ? wanted.filter(isMissing) : [],
     undoneTwice: repeats(undos, ({ undoes }) => undoes).map(labelOf),
-    undoneOutOfOrder: undos.filter((undo) => isUndoneTooEarly(undo, evidence)).map(labelOf),
-    undoneThoughReplaced: effects.filter((effect) => isReplaced(effect) && isUndone(effect)).map(labelOf),
-    tooSoon: effects.filter((effect) => isTooSoon(effect, evidence)).map(labelOf),
-    lockBroken: stays.some((stay) => breaksLock(stay, evidence.rivals)) ? ['the saga'] : [],
+    undoneOutOfOrder: undos.filter((undo) => isKnown(undo) && isUndoneTooEarly(undo, known)).map(labelOf),
+    undoneThoughReplaced: effects
+      .filter((effect) => isReplaced(effect, known.entries) && isUndone(effect))
+      .map(labelOf),
+    tooSoon: effects.filter((effect) => isKnown(effect) && isTooSoon(effect, known)).map(labelOf),
+    lockBroken: stays.some((stay) => breaksLock(stay.filter(isUnderLock), evidence.rivals.filter(isUnderLock)))
+      ? ['the saga']
+      : [],
     afterEnding: entries.filter(isLate).map(labelOf),
-    wrongResults: wrongResults(evidence, kept),
+    wrongResults: wrongResults(evidence, kept, excuses),
     unfinished: ending && (flagged.length > 0 || isHeard) ? [] : ['the saga'],
   };
   return PROBLEMS.flatMap((problem) =>
@@ -93,10 +108,11 @@ export function check(evidence: Evidence): Finding[] {
   );
 }
 
-function wrongResults(evidence: Evidence, kept: Entry[]): string[] {
-  const { plan, ending, results, decisions, cancelled, errors } = evidence;
+function wrongResults(evidence: Evidence, kept: Entry[], { forgotten, unfenced }: Excuses): string[] {
+  const { plan, entries, ending, results, reversal, errors } = evidence;
+  const { decisions, cancelled } = unfenced.includes(plan.input.id) ? { decisions: [], cancelled: false } : evidence;
   const [outcome, ...others] = results.map((result) => result.outcome);
-  const wrong = [...errors];
+  const wrong = [...errors, ...(reversal?.error ? [reversal.error] : [])];
   if (cancelled && ending === 'completed') wrong.push('completed after a cancel was accepted');
   if (!outcome) return wrong;
 
@@ -111,7 +127,8 @@ function wrongResults(evidence: Evidence, kept: Entry[]): string[] {
   } else {
     // Otherwise an engine that rolled everything back would pass.
     const isRefused = plan.input.refused.length > 0 || plan.input.room?.soldOut === 2;
-    const causes = ['retries_exhausted', plan.cancel && 'cancelled', isRefused && 'refused'];
+    const wasUndone = entries.some(({ id, undoes }) => undoes && forgotten.includes(id));
+    const causes = ['retries_exhausted', plan.cancel && 'cancelled', isRefused && 'refused', wasUndone && 'undone'];
     if (!causes.includes(outcome.code)) wrong.push(`compensated without cause (${outcome.code})`);
   }
   return wrong;

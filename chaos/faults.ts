@@ -2,14 +2,18 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Child } from 'stepkey/dev';
 import type { Dice } from './dice';
+import type { Options } from './run';
+import { findUnwitnessed } from './witnesses';
 import type { World } from './world';
 
 interface Fault {
   name: string;
   /** It is tried once for this many sagas, and at least once in a run. */
   every: number;
+  /** The share of the faults' time that passes before it is first tried. */
+  after?: number;
   /** `sender` is the process whose request set it off. Resolves when the fault is over, and says whether it struck. */
-  strike(world: World, dice: Dice, sender: number): Promise<boolean>;
+  strike(world: World, dice: Dice, sender: number, workIsDone: Promise<void>): Promise<boolean>;
 }
 
 type Server = keyof World['servers'];
@@ -20,6 +24,7 @@ const REQUESTS_PER_SAGA = 3;
 const AIM_MS = 30_000;
 /** Longer than the ledger's client waits for an answer. */
 const HALF_OPEN_MS = 18_000;
+const LAG_REQUESTS = [10, 40] as const;
 const LEDGER_CALLS = ['advance', 'claim_step', 'write_step', 'write_step', 'COMMIT', 'move_attempt', '_saga('];
 
 /** Strikes the sender if that is a worker: at that moment it holds a lease, and has recorded nothing. */
@@ -53,6 +58,22 @@ const atConnection = (server: Server, action: 'cut' | 'half-open'): Fault['strik
     return struck;
   };
 
+/** The lag is counted in requests, so that it holds some commits however slow the machine is. */
+const promote: Fault['strike'] = async function (
+  { servers, temporal, receivers, losses, lostEndings },
+  dice,
+  _,
+  workIsDone,
+) {
+  const requests = Math.round(dice.between('lag', ...LAG_REQUESTS));
+  const lag = () => Promise.race([once(receivers.arrivals, `request ${receivers.arrived() + requests}`), workIsDone]);
+  const loss = await servers.PostgreSQL.failOver(lag);
+  losses.push(loss);
+  loss.unwitnessed = await findUnwitnessed(temporal, loss);
+  for (const id of loss.unwitnessed.endings) lostEndings.emit(id);
+  return true;
+};
+
 export const KILL = 'worker killed';
 
 const FAULTS: Fault[] = [
@@ -68,20 +89,29 @@ const FAULTS: Fault[] = [
   { name: 'Temporal connection half open', every: 130, strike: atConnection('Temporal', 'half-open') },
 ];
 
+/** Late, because for a day after a loss a direct run is handed over at its first step with a lookup. */
+const PROMOTION: Fault = { name: 'replica promoted', every: 100, after: 2 / 3, strike: promote };
+
 /**
  * Each fault is set off by the nth request to reach a receiver. Faults thus keep pace with the work, however slow the
  * machine, and their number depends only on `sagas`. Resolves when all are over, or have missed because work has run out.
  */
-export async function inflictFaults(world: World, sagas: number, workIsDone: Promise<void>): Promise<void> {
-  const { dice, fired, receivers } = world;
-  const inflict = async ({ name, strike }: Fault, nth: number, count: number) => {
+export async function inflictFaults(
+  world: World,
+  { sagas, promotions }: Options,
+  workIsDone: Promise<void>,
+): Promise<void> {
+  const { dice, fired, timeline, receivers } = world;
+  const inflict = async ({ name, after = 0, strike }: Fault, nth: number, count: number) => {
     const roll = dice.for(name, nth);
-    const request = Math.ceil((roll.between('request', nth, nth + 1) / count) * sagas * REQUESTS_PER_SAGA);
+    const share = after + (1 - after) * (roll.between('request', nth, nth + 1) / count);
+    const request = Math.ceil(share * sagas * REQUESTS_PER_SAGA);
     const arrival = await Promise.race([once(receivers.arrivals, `request ${request}`), workIsDone]);
-    fired.add(arrival && (await strike(world, roll, arrival[0])) ? name : `${name}, missed`);
+    if (arrival) timeline.push(`${new Date().toISOString()} ${name}`);
+    fired.add(arrival && (await strike(world, roll, arrival[0], workIsDone)) ? name : `${name}, missed`);
   };
   await Promise.all(
-    FAULTS.flatMap((fault) => {
+    [...FAULTS, ...(promotions ? [PROMOTION] : [])].flatMap((fault) => {
       const count = Math.ceil(sagas / fault.every);
       return Array.from({ length: count }, (_, nth) => inflict(fault, nth, count));
     }),

@@ -24,6 +24,11 @@ export class Fleet {
     for (const child of children) void this.keepAlive(child);
   }
 
+  /** What `onAttention` was told of lost commits. */
+  get notices(): Attention[] {
+    return this.told.filter(({ reason }) => reason === 'lost-commits');
+  }
+
   async kill(child: Child): Promise<void> {
     this.active.delete(child.pid);
     this.children.delete(child);

@@ -2,6 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import { Command, Option } from 'commander';
 import { wholeNumber } from '../engine/cli/options';
 import { Dice } from './dice';
+import { Operator } from './operator';
 import { MODES } from './plan';
 import { print, report } from './report';
 import { converge, type Options, storm } from './run';
@@ -13,6 +14,7 @@ const { json, ...options } = new Command('npm run chaos --')
   .option('--sagas <n>', 'how many sagas to run', wholeNumber(1, 10_000), 100)
   .addOption(new Option('--mode <mode>', 'how sagas and their steps are run').choices(MODES).default('mixed'))
   .option('--break-settle', 'let requests land later than settle, and check that the harm is flagged', false)
+  .option('--no-promotions', 'never promote a replica, so that no commit is lost')
   .option('--json <file>', 'write the report here')
   .parse()
   .opts<Options & { json?: string }>();
@@ -21,11 +23,15 @@ async function main(): Promise<number> {
   // A path that cannot be written fails now, and no earlier report is left to be taken for this one.
   if (json) await writeFile(json, '');
   console.error('Starting PostgreSQL, Temporal, the workers and the callers…');
-  const world = await startWorld(new Dice([options.seed]), options.breakSettle);
+  const world = await startWorld(new Dice([options.seed]), options);
   console.error(`Running ${options.sagas} sagas under faults…`);
+  const operator = new Operator(world);
+  void operator.attend();
   const callers = await storm(world, options);
   console.error('The faults are over. Waiting for every saga to end…');
-  const result = await report(world, options, await converge(world, callers, options));
+  const found = await converge(world, callers, options);
+  operator.leave();
+  const result = await report(world, options, found, operator);
   if (json) await writeFile(json, `${JSON.stringify(result, null, 2)}\n`);
   print(result);
   await world.stop();

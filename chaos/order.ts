@@ -1,6 +1,7 @@
 // What the times in the books must show.
 import type { Entry } from './books';
 import type { Plan } from './plan';
+import { LEASE_MS, SETTLE_MS } from './terms';
 
 interface Saga {
   plan: Plan;
@@ -34,10 +35,19 @@ export function isUndoneTooEarly(undo: Entry, { plan, entries }: Saga): boolean 
   });
 }
 
-/** A second choice waits until the first is all undone, and what follows the sleep waits for the whole of it. */
+/** By then, every request that was claimed before a loss has arrived or been discarded. */
+const IN_TRANSIT_MS = LEASE_MS + SETTLE_MS;
+
+/**
+ * A second choice waits until the first is all undone, what follows the sleep waits for the whole of it, and every
+ * step waits until a lost booking has been made again.
+ */
 export function isTooSoon(effect: Entry, { plan, entries }: Saga): boolean {
   const { sleepMs } = plan.input;
   const isGone = ({ id }: Entry) => entries.some(({ undoes, at }) => undoes === id && at <= effect.at);
+  const isAbsent = ({ absent, undoes }: Entry) =>
+    !undoes && absent && effect.at > absent.from + IN_TRANSIT_MS && effect.at < absent.to;
+  if (entries.some(isAbsent)) return true;
   if (effect.choice === 'second') return entries.some((first) => first.choice === 'first' && !isGone(first));
   if (!sleepMs || stageOf(effect) < AFTER_SLEEP) return false;
   return entries.some(

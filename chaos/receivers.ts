@@ -25,7 +25,7 @@ export interface Trap {
 
 /** The outside world: it misbehaves by the seed until `calm`, and writes down all that it really does. */
 export async function startReceivers(dice: Dice, fired: Tally, breakSettle: boolean) {
-  const entries: (Entry & { key?: string })[] = [];
+  const entries: Entry[] = [];
   const under = (key?: string) => entries.filter((entry) => entry.key === key);
   const stands = ({ id }: Entry) => !entries.some(({ undoes }) => undoes === id);
   const mayBeLate = (operation: string) => breakSettle && termsOf(operation)?.kind === 'unkeyed';
@@ -41,8 +41,8 @@ export async function startReceivers(dice: Dice, fired: Tally, breakSettle: bool
     if (refuse) return { status: 402 };
     const same = termsOf(operation)?.kind === 'repeatable' ? under(key).find(stands) : undefined;
     const id = same?.id ?? randomUUID();
-    if (!same)
-      entries.push({ id, saga, step: operation.replace('.undo', ''), undoes, choice, replaces, key, at: Date.now() });
+    const step = operation.replace('.undo', '');
+    if (!same) entries.push({ id, saga, step, undoes, choice, replaces, key, at: Date.now() });
     return ok({ id });
   }
 
@@ -86,6 +86,7 @@ export async function startReceivers(dice: Dice, fired: Tally, breakSettle: bool
   /** As the nth request for an effect arrives, emits `request n` and its saga's id, with the sender's process id. */
   const arrivals = new EventEmitter<Record<string, [number]>>().setMaxListeners(0);
   let arrived = 0;
+  let lastArrivalAt = Date.now();
   let isCalm = false;
   const traps = new Map<string, Trap>();
   const delayed: Received[] = [];
@@ -94,7 +95,10 @@ export async function startReceivers(dice: Dice, fired: Tally, breakSettle: bool
     const delay = (ms: number) => (delayed.push(request), { delay: 'request', ms } as const);
     const saga = String(body.saga);
     const sender = Number(headers['sent-by']);
-    if (termsOf(operation)) for (const event of [`request ${++arrived}`, saga]) arrivals.emit(event, sender);
+    if (termsOf(operation)) {
+      lastArrivalAt = Date.now();
+      for (const event of [`request ${++arrived}`, saga]) arrivals.emit(event, sender);
+    }
 
     const trap = traps.get(saga);
     if (trap?.operation === operation && trap.sender === sender) {
@@ -118,6 +122,8 @@ export async function startReceivers(dice: Dice, fired: Tally, breakSettle: bool
   return {
     url: server.url,
     arrivals,
+    arrived: () => arrived,
+    lastArrivalAt: () => lastArrivalAt,
     entries: (): Entry[] => [...entries],
     /** Gives the function that lifts it. */
     trap: (trap: Trap) => (traps.set(trap.saga, trap), () => void traps.delete(trap.saga)),

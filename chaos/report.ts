@@ -1,9 +1,13 @@
 import type { Audit } from './audit';
+import type { Entry } from './books';
 import { failures, type Finding, PROBLEMS } from './check';
 import { KILL } from './faults';
+import { isAmong, untold } from './loss';
+import type { Operator } from './operator';
 import { type Plan, sagaOf } from './plan';
 import type { Options } from './run';
 import { Tally } from './tally';
+import { historyOf } from './witnesses';
 import type { World } from './world';
 
 const SAGAS_DETAILED = 20;
@@ -15,8 +19,9 @@ const isNodeAbort = (lastWords: string) => lastWords.includes('FailWithCorrupted
 
 export type Report = Awaited<ReturnType<typeof report>>;
 
-export async function report(world: World, options: Options, { evidence, findings, attentions }: Audit) {
-  const { fired, struck, fleet, shops, sagas, bookings } = world;
+export async function report(world: World, options: Options, audit: Audit, operator: Operator) {
+  const { evidence, findings, excused, attentions } = audit;
+  const { fired, struck, timeline, losses, fleet, shops, sagas, temporal, bookings } = world;
   const count = (problem: string) => findings.filter((finding) => finding.problem === problem).length;
   const endings = new Tally();
   for (const { ending, results } of evidence) {
@@ -26,13 +31,31 @@ export async function report(world: World, options: Options, { evidence, finding
   const entries = evidence.flatMap((saga) => saga.entries);
   const handleOf = (plan: Plan) => sagas.get(sagaOf(plan), plan.input.id);
   const isSuspect = (plan: Plan) =>
-    findings.some(({ saga }) => saga === plan.input.id) ||
+    [...findings, ...excused].some(({ saga }) => saga === plan.input.id) ||
     attentions.some(({ workflowId }) => workflowId === handleOf(plan).workflowId);
   const suspects = evidence.filter(({ plan }) => isSuspect(plan));
   const ledgerOf = (plan: Plan) => handleOf(plan).describe().catch(String);
+  const taken = losses.flatMap((loss) => loss.sagas);
+  const isLost = (entry: Entry) =>
+    losses.some((loss) =>
+      isAmong(
+        entry,
+        loss.sagas.flatMap(({ gone }) => gone.map(({ key }) => key)),
+        loss,
+      ),
+    );
+  const lost = {
+    lostRows: taken.reduce((sum, { rows }) => sum + rows, 0),
+    lostSagas: taken.filter(({ isWhole }) => isWhole).length,
+    lostEffects: entries.filter(isLost).length,
+    lostBookings: losses.flatMap(({ bookings }) => bookings).length,
+    unwitnessed: losses.flatMap(({ unwitnessed }) => unwitnessed.sagas).length,
+  };
 
   return {
     ...options,
+    promotions: losses.length,
+    ...lost,
     seconds: Math.round(process.uptime()),
     ...(await bookings.directRuns()),
     kills: fired.of(KILL),
@@ -41,6 +64,7 @@ export async function report(world: World, options: Options, { evidence, finding
     undos: entries.filter(({ undoes }) => undoes).length,
     fallbacks: evidence.filter((saga) => saga.entries.some(({ choice }) => choice === 'second')).length,
     ...(Object.fromEntries(PROBLEMS.map((name) => [name, count(name)])) as Record<Finding['problem'], number>),
+    excused: excused.length,
     attention: attentions.length,
     endings: endings.sorted(),
     faults: fired.sorted(),
@@ -48,17 +72,35 @@ export async function report(world: World, options: Options, { evidence, finding
     attentions,
     failures: [
       ...failures(findings, options.breakSettle),
+      ...untold(losses, fleet.notices),
+      ...(options.promotions && lost.lostRows === 0 ? ['No promotion lost a commit. Run more sagas.'] : []),
+      ...(options.breakSettle ? [] : attentions)
+        .filter(({ standing }) => standing)
+        .map(({ workflowId, reason }) => `attention: ${workflowId}, ${reason}`),
       ...fleet.crashes.filter((crash) => !isNodeAbort(crash)),
       ...shops.crashes(),
     ],
-    findings,
-    details: await Promise.all(
-      suspects.slice(0, SAGAS_DETAILED).map(async (saga) => ({ ...saga, ledger: await ledgerOf(saga.plan) })),
-    ),
+    details: {
+      findings,
+      excused,
+      timeline,
+      losses,
+      sagas: await Promise.all(
+        suspects.slice(0, SAGAS_DETAILED).map(async (saga) => ({
+          ...saga,
+          ledger: await ledgerOf(saga.plan),
+          history: await historyOf(temporal, handleOf(saga.plan).workflowId).then(
+            (events) => events.map(({ at, name }) => `${new Date(at).toISOString()} ${name}`),
+            String,
+          ),
+          whenPaged: operator.seen.get(handleOf(saga.plan).workflowId),
+        })),
+      ),
+    },
   };
 }
 
-export function print({ endings, faults, callers, attentions, failures, findings, details, ...figures }: Report): void {
+export function print({ endings, faults, callers, attentions, failures, details, ...figures }: Report): void {
   const section = (title: string, lines: string[]) =>
     lines.length > 0 && console.log(`\n${title}\n${lines.map((line) => `  ${line}`).join('\n')}`);
   const rows = (values: object) => Object.entries(values).map(([name, value]) => `${name.padEnd(40)} ${value}`);
@@ -71,6 +113,10 @@ export function print({ endings, faults, callers, attentions, failures, findings
     attentions.map(({ workflowId, step, reason, standing }) =>
       [workflowId, step, reason, !standing && '(cleared)'].filter(Boolean).join(' '),
     ),
+  );
+  section(
+    'Excused by a loss',
+    details.excused.map(({ problem, saga, about }) => `${problem}: ${saga}, ${about}`),
   );
   section('Result', rows(figures));
   section('FAILED', failures);

@@ -12,30 +12,36 @@ export interface Options {
   sagas: number;
   mode: Mode;
   breakSettle: boolean;
+  promotions: boolean;
 }
 
 /** Enough to stay busy while some wait out a timeout. With many more, a slow server's tasks time out in its queues. */
 const IN_FLIGHT = 50;
 /** A saga gives up its place after this long, so that stuck ones cannot stall the run. */
 const PLACE_MS = 120_000;
+/** Work has run out when no request has come for this long. */
+const SILENCE_MS = 60_000;
+/** Counted from the last saga that ended, so that a slow machine fails no run. */
 const CONVERGE_MS = 300_000;
 
 /** Runs the sagas under faults. Resolves once all have started and the last fault is over. */
-export async function storm(world: World, { sagas, mode }: Options): Promise<Caller[]> {
+export async function storm(world: World, options: Options): Promise<Caller[]> {
+  const { sagas, mode } = options;
   const callers = Array.from({ length: sagas }, (_, n) => new Caller(world, planSaga(world.dice, n, mode)));
   const limit = pLimit(IN_FLIGHT);
   let left = 0;
+  let playing = sagas;
   const places = callers.map((caller) =>
     limit(async () => {
-      await Promise.race([caller.play(), sleep(PLACE_MS)]);
+      await Promise.race([caller.play().then(() => playing--), sleep(PLACE_MS)]);
       if (++left % 50 === 0) console.error(`${left} of ${sagas}`);
     }),
   );
-  await inflictFaults(
-    world,
-    sagas,
-    Promise.all(places).then(() => undefined),
-  );
+  const workIsDone = Promise.all(places).then(async () => {
+    const { receivers } = world;
+    while (playing > 0 && Date.now() < receivers.lastArrivalAt() + SILENCE_MS) await sleep(500);
+  });
+  await inflictFaults(world, options, workIsDone);
   while (limit.pendingCount > 0) await sleep(500);
   world.receivers.calm();
   return callers;
@@ -43,11 +49,15 @@ export async function storm(world: World, { sagas, mode }: Options): Promise<Cal
 
 /** Audits until nothing more is expected to change, or time is up. */
 export async function converge(world: World, callers: Caller[], { breakSettle }: Options): Promise<Audit> {
-  for (const deadline = Date.now() + CONVERGE_MS; Date.now() < deadline; await sleep(2000)) {
+  let fewest = Infinity;
+  for (let deadline = Date.now() + CONVERGE_MS; Date.now() < deadline; await sleep(2000)) {
     if (!world.receivers.isQuiet() || callers.some(({ busy }) => busy > 0)) continue;
     // Temporal may still be coming back. If it never does, the last audit says so.
     const found = await audit(world, callers).catch(() => undefined);
-    if (!found || found.findings.some(({ problem }) => problem === 'unfinished')) continue;
+    if (!found) continue;
+    const unfinished = found.findings.filter(({ problem }) => problem === 'unfinished').length;
+    if (unfinished < fewest) [fewest, deadline] = [unfinished, Date.now() + CONVERGE_MS];
+    if (unfinished > 0 || world.fleet.notices.length < world.losses.length) continue;
     // The watch takes a while to see a late effect.
     if (!breakSettle || failures(found.findings, breakSettle).length === 0) return found;
   }

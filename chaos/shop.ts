@@ -2,7 +2,8 @@
 import { rmSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
-import { connect, type Decided, Unavailable } from 'stepkey/client';
+import { connect, type Decided } from 'stepkey/client';
+import { type Failed, failedWith } from './failed';
 import { directPurchase, type Purchase } from './saga';
 import * as steps from './steps';
 import { TASK_QUEUE } from './terms';
@@ -12,15 +13,12 @@ export interface Order {
   until: 'ended' | 'decided';
 }
 
-export type Answer = { outcome: Decided<string[]>; at: number } | { error: string; isOutage: boolean };
+export type Answer = { outcome: Decided<string[]>; at: number } | Failed;
 
 async function main(): Promise<void> {
   const sagas = await connect({ steps, taskQueue: TASK_QUEUE });
   const answer = ({ input, until }: Order): Promise<Answer> =>
-    sagas.run(directPurchase, input, { until }).then(
-      (outcome) => ({ outcome, at: Date.now() }),
-      (error: unknown) => ({ error: String(error), isOutage: error instanceof Unavailable }),
-    );
+    sagas.run(directPurchase, input, { until }).then((outcome) => ({ outcome, at: Date.now() }), failedWith);
 
   const socket = String(process.env.SHOP_SOCKET);
   rmSync(socket, { force: true });

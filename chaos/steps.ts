@@ -51,10 +51,13 @@ const withLookup = {
     post<Output[]>('lookup', { saga: 'saga' in argument ? argument.saga : argument.input.saga }, context),
 } as const;
 
-/** The table has no constraint that would hide a second write. */
-async function enter(tx: Tx, saga: string, undoes: string | null): Promise<Output> {
-  const { rows } = await tx.query('INSERT INTO bookings (saga, undoes) VALUES ($1, $2) RETURNING id', [saga, undoes]);
-  return output.parse(rows[0]);
+/**
+ * The table has no constraint that would hide a second write. A booking's id is its key, so that one which is lost and
+ * made again gives the same output, and needs no person.
+ */
+async function enter({ tx, key }: StepContext & { tx: Tx }, saga: string, undoes: string | null): Promise<Output> {
+  await tx.query('INSERT INTO bookings (id, saga, undoes) VALUES ($1, $2, $3)', [key, saga, undoes]);
+  return { id: key };
 }
 
 export const quote = defineStep({
@@ -68,12 +71,16 @@ export const book = defineStep({
   ...forward,
   name: 'book',
   kind: 'transaction',
-  async run({ saga, refuse }, { tx }) {
-    const booking = await enter(tx, saga, null);
+  async run({ saga, refuse }, context) {
+    const booking = await enter(context, saga, null);
     if (refuse) throw new Rejected('Refused after the write, which must roll back.', { code: 'refused' });
     return booking;
   },
-  undo: { ...backward, kind: 'transaction', run: ({ input, output }, { tx }) => enter(tx, input.saga, output.id) },
+  undo: {
+    ...backward,
+    kind: 'transaction',
+    run: ({ input, output }, context) => enter(context, input.saga, output.id),
+  },
 });
 
 export const charge = defineStep({ ...doing('charge'), ...withLookup, undo: undoing('charge.undo') });

@@ -1,6 +1,8 @@
 // What the steps declare, and what the receivers therefore keep to.
 
 export const TIMEOUT_MS = 2000;
+/** The engine adds 3 s to a send's timeout. */
+export const LEASE_MS = TIMEOUT_MS + 3000;
 export const SETTLE_MS = 15_000;
 
 /** How each operation treats a repeat. The steps that are missing here make no outside effect. */

@@ -1,18 +1,22 @@
+import { EventEmitter } from 'node:events';
 import { mkdtemp, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { connect } from 'stepkey/client';
-import { startPostgres, startTemporal } from 'stepkey/dev';
+import { startTemporal } from 'stepkey/dev';
 import { disposable } from '../engine/dev/guard';
 import { QUICK_TEMPORAL } from '../simulators/quick-temporal';
 import { startProxy } from '../simulators/tcp-proxy';
 import { forgetOwnServers } from '../scripts/own-servers';
 import { openBookings } from './books';
+import { startCluster } from './cluster';
 import type { Dice } from './dice';
 import { Fleet } from './fleet';
+import type { Loss } from './loss';
 import { startReceivers } from './receivers';
+import type { Options } from './run';
 import { openShops } from './shops';
 import { Tally } from './tally';
 import { TASK_QUEUE } from './terms';
@@ -25,11 +29,11 @@ export type World = Awaited<ReturnType<typeof startWorld>>;
  * Starts the servers, the receivers, the workers and the shops. Every process and folder is tied to this process by
  * `stepkey/dev`, so none is left behind by a failed start, Ctrl-C or SIGKILL.
  */
-export async function startWorld(dice: Dice, breakSettle: boolean) {
+export async function startWorld(dice: Dice, { breakSettle, promotions }: Options) {
   forgetOwnServers();
   const folder = disposable(await mkdtemp(join(tmpdir(), 'stepkey-chaos-')));
   const [postgres, temporal, bundle] = await Promise.all([
-    startPostgres(),
+    startCluster(promotions),
     startTemporal(QUICK_TEMPORAL),
     writeBundle(folder.path),
   ]);
@@ -56,6 +60,12 @@ export async function startWorld(dice: Dice, breakSettle: boolean) {
     fired,
     /** The callers that were killed or frozen, by point. */
     struck: new Tally(),
+    /** When each fault on a process, a server or a connection began. */
+    timeline: [] as string[],
+    /** What each promotion took away. */
+    losses: [] as Loss[],
+    /** Emits the id of each saga whose ending was lost, and known to no workflow. */
+    lostEndings: new EventEmitter<Record<string, []>>(),
     servers: { PostgreSQL: postgres, Temporal: temporal },
     proxies,
     receivers,

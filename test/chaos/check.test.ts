@@ -1,4 +1,5 @@
 import { check, failures } from '../../chaos/check';
+import { NO_EXCUSES, untold } from '../../chaos/loss';
 
 const effect = (step, id = step, at = 1) => ({ id, saga: 'p-1', step, undoes: null, at });
 const undo = (step, at = 2, undoes = step) => ({ id: `undo-${step}-${at}`, saga: 'p-1', step, undoes, at });
@@ -141,4 +142,50 @@ describe('a duplicate in a saga with attention', () => {
 test('a run that breaks settle and does no harm has shown nothing, and fails', () => {
   expect(failures([], true)).toEqual([expect.stringContaining('made no duplicate or orphan')]);
   expect(failures([], false)).toEqual([]);
+});
+
+describe('after a loss', () => {
+  const problems = (evidence, excuses = {}) =>
+    check(evidence, { ...NO_EXCUSES, ...excuses }).map(({ problem }) => problem);
+  const ELSEWHERE = { forgotten: ['other'], unfenced: ['p-2'], unlocked: ['p-2'] };
+  const EVERYTHING = { forgotten: ['charge', 'ship', 'second'], unfenced: ['p-1'], unlocked: ['p-1'] };
+
+  test.each([
+    ['orphans', { forgotten: ['charge'] }, compensated({ entries: [...ALL, ...without('charge', UNDOS)] })],
+    ['duplicates', { forgotten: ['charge'] }, completed({ entries: [...ALL, effect('chargeElsewhere')] })],
+    ['wrongResults', { unfenced: ['p-1'] }, completed({ cancelled: true })],
+    ['lockBroken', { unlocked: ['p-1'] }, compensated({ rivals: [effect('ship', 'rival', 3)] })],
+  ])('one of %s is excused by %j, and not by what other sagas lost', (problem, excuses, evidence) => {
+    expect([problems(evidence, excuses), problems(evidence, ELSEWHERE)]).toEqual([[], [problem]]);
+  });
+
+  test.each([
+    ['duplicates', completed({ entries: [...ALL, effect('ship', 'second')] })],
+    ['undoneTwice', compensated({ entries: [...ALL, ...UNDOS, undo('charge', 4.5)] })],
+    ['orphans', compensated({ entries: [...ALL, ...without('reserve', UNDOS)] })],
+    ['missing', completed({ entries: without('ship') })],
+    ['unfinished', completed({ ending: undefined })],
+  ])('nothing excuses one of %s that the engine could have avoided', (problem, evidence) => {
+    expect(problems(evidence, EVERYTHING)).toEqual([problem]);
+  });
+
+  test('a step must wait until a lost booking has been made again', () => {
+    const redoneAt = (to) =>
+      just(planOf(['book', 'ship']), [{ ...effect('book'), absent: { from: 2, to } }, effect('ship', 'ship', 50_000)], {
+        results: [told(output(), 70_000)],
+      });
+    expect([problems(redoneAt(40_000)), problems(redoneAt(60_000))]).toEqual([[], ['tooSoon']]);
+  });
+
+  test('a person must be told once, of an interval that holds the loss', () => {
+    const notice = (...times) => {
+      const [from, to] = times.map((ms) => new Date(ms).toISOString());
+      return { message: `Its commits from ${from} to ${to} may be lost.` };
+    };
+    const reasons = (...notices) => untold([{ from: 10, to: 20 }], notices).length;
+    expect(reasons(notice(5, 25), notice(5, 25))).toBe(0);
+    expect([reasons(), reasons(notice(15, 25)), reasons(notice(5, 15)), reasons(notice(5, 25), notice(5, 30))]).toEqual(
+      [1, 1, 1, 1],
+    );
+  });
 });
