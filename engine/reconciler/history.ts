@@ -12,7 +12,10 @@ import type { RunInfo, Workflows } from '../temporal/workflows';
 /** Room for Temporal's clock to differ from the database's, and for its list of runs to lag. */
 export const SKEW_MS = 60_000;
 
-/** A run with no mark was started by 0.1.0 or from Temporal's own tools, and its queue is all there is to go by. */
+/**
+ * Whether the run belongs to this ledger. One that 0.1.0 or Temporal's own tools started has no ledger in its memo, and
+ * is known by its queue.
+ */
 export const isOurs = (run: RunInfo, ledgerId: string, queue: string): boolean =>
   run.ledger === undefined ? run.taskQueue === queue : run.ledger === ledgerId;
 
@@ -80,7 +83,7 @@ export class History {
   async *search(taskQueue: string, loss: Loss): AsyncGenerator<string> {
     const ledgerId = await this.db.id();
     for await (const run of this.workflows.runs({ taskQueue, from: loss.from - SKEW_MS, to: loss.to + SKEW_MS })) {
-      // An ordinary workflow on the same queue is not queried. Every saga's id has one of these.
+      // Every saga's id has one of these characters. That spares most ordinary workflows on the same queue a query.
       if (!/[/~]/.test(run.id)) continue;
       if (!isOurs(run, ledgerId, taskQueue)) continue;
       const saga = await findSaga(this.db, run.id);
