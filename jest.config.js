@@ -9,6 +9,7 @@ module.exports = {
   },
   globalSetup: '<rootDir>/test/support/global-setup.ts',
   globalTeardown: '<rootDir>/test/support/global-teardown.ts',
+  testSequencer: '<rootDir>/test/support/sequencer.js',
   reporters: ['default', '<rootDir>/test/support/skip-reporter.js'],
   // Three files keep two cores busy while some wait. An emulated Temporal server cannot keep up with more tests at once.
   maxWorkers: 3,
