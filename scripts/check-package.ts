@@ -112,17 +112,24 @@ async function checkGitInstall(): Promise<void> {
   await checkTypes(project);
 }
 
+/** The commands that are still running end with this process. */
+function quit(message: string): never {
+  console.error(message);
+  process.exit(1);
+}
+
 async function main(): Promise<void> {
   // A new user has no servers, and none of the programs that `npm run` lends to this script.
   forgetOwnServers();
   process.env.PATH = process.env.PATH?.replace(/[^:]*node_modules\/\.bin:/g, '');
   process.on('exit', () => rmSync(scratch, { recursive: true, maxRetries: 5 }));
-  // The commands that are still running end with this process.
-  setTimeout(() => assert.fail('A command above hangs, or has not printed what its page shows.'), GIVE_UP_MS).unref();
+  for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => quit('Interrupted.'));
+  setTimeout(() => quit('A command above hangs, or has not printed what its page shows.'), GIVE_UP_MS).unref();
 
   await copySource();
   await Promise.all([checkTarball(), checkGitInstall()]);
   console.log('The package works.');
 }
 
-void main();
+// Node prints an uncaught error only after the exit handler, which can take a while to remove the projects.
+main().catch((error: Error) => quit(error.message));
