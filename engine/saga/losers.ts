@@ -58,7 +58,7 @@ function strays(run: Run, returnedAt: Moment): Operation[] {
   );
 }
 
-const isInLoser = ({ within }: Operation): boolean =>
+export const isInLoser = ({ within }: Operation): boolean =>
   !!within && (within.operation.link.isLost || isInLoser(within.operation));
 
 /** Whether this wait or its attempt has lost a race, or it was open when an async function lost one and may be its. */

@@ -4,7 +4,7 @@ import { Abort } from '../core/outcome';
 import { SLEEP_PREFIX, type WaitReply, type WaitRequest } from '../core/protocol';
 import { tooLarge } from './budget';
 import { isCutOff, type Operation } from './links';
-import { mayHaveLost, takenByLoser } from './losers';
+import { isInLoser, mayHaveLost, takenByLoser } from './losers';
 import { never, type Run } from './run';
 
 /** A wait for an event, an approval or the end of a sleep, from its opening to its answer. */
@@ -73,6 +73,12 @@ export class Wait<T> {
         operation.isReopened = link.isLost;
         this.isWithdrawn = false;
         this.join();
+      }
+      // An ask takes any message that is there. An attempt that has lost a race must not take one from a wait ahead of it.
+      const mayAsk = (): boolean => !isInLoser(operation) || run.inbox.isFirst(operation);
+      if (!mayAsk()) {
+        await run.host.condition(() => mayAsk() || this.isWithdrawn || isCutOff(operation));
+        continue;
       }
       const reply = await run.inTurn(() => this.ask());
       if (!reply) return run.abandon({ error: tooLarge(label) });

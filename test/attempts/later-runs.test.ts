@@ -14,10 +14,9 @@ const rig = useRig({
 });
 rig.steps.label = defineStep({ ...rig.steps.charge, name: 'label', taskQueue: unique() });
 
-/** A sleep is a wait with the id '' too. */
 const waits = (run, id) =>
   until(async () =>
-    (await run.describe()).waits.some((wait) => wait.kind === 'event' && wait.id === id && wait.status === 'open'),
+    (await run.describe()).waits.some((wait) => wait.name === 'reply' && wait.id === id && wait.status === 'open'),
   );
 
 test.concurrent('the run that takes over knows what a failed attempt had undone outside itself', async () => {
@@ -73,14 +72,27 @@ test.concurrent('an event that comes after the timeout, while there is no run, g
 
 test.concurrent('a new wait gets an event before that of an attempt which has lost a race', async () => {
   const run = await rig.start(sagas.outwaited);
+  await waits(run, 'slow');
+  await run.send(sagas.go, 'now');
   await waits(run, '');
   await run.send(sagas.reply, 'yes');
   const taker = await until(
     async () =>
-      (await run.describe()).waits.find((wait) => wait.kind === 'event' && wait.status === 'answered') ?? false,
+      (await run.describe()).waits.find((wait) => wait.name === 'reply' && wait.status === 'answered') ?? false,
   );
   expect(taker.id).toBe('');
   expect([(await run.result()).output, run.effects()]).toEqual(['yes', []]);
+});
+
+test.concurrent('an attempt that has lost a race opens no wait while another waits for that event', async () => {
+  const run = await rig.start(sagas.latecomer);
+  await waits(run, '');
+  await run.send(sagas.go, 'now');
+  await until(() => run.effects().includes('reserve'));
+  const { waits: opened } = await run.describe();
+  expect(opened.filter(({ name }) => name === 'reply')).toMatchObject([{ id: '' }]);
+  await run.send(sagas.reply, 'yes');
+  expect([(await run.result()).output, run.effects()]).toEqual(['yes', ['reserve', 'reserve.undo']]);
 });
 
 test.concurrent.each([

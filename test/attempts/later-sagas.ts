@@ -6,6 +6,7 @@ const { reserve, charge, ship, notify, label, missing } = proxySteps();
 const inline = proxySteps({ inline: true });
 
 export const reply = defineEvent({ name: 'reply', payload: z.string() });
+export const go = defineEvent({ name: 'go', payload: z.string() });
 
 const saga = (name, body) =>
   defineSaga({
@@ -41,7 +42,18 @@ export const confirms = saga('confirms', (it, timeout) =>
 );
 
 export const outwaited = saga('outwaited', async (it) => {
-  await Promise.race([attempt('slow', () => waitFor(reply).then(() => charge(it))), sleep('limit', 1)]);
+  await Promise.race([attempt('slow', () => waitFor(reply).then(() => charge(it))), waitFor(go)]);
+  return waitFor(reply);
+});
+
+export const latecomer = saga('latecomer', async (it) => {
+  const slow = async () => {
+    await waitFor(go);
+    const taking = waitFor(reply);
+    await reserve(it);
+    await taking;
+  };
+  await Promise.race([attempt('slow', slow), sleep('limit', 1)]);
   return waitFor(reply);
 });
 
