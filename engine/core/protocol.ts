@@ -199,15 +199,18 @@ export interface Bookkeeping {
           waits?: true | undefined;
           /** The ledger's values are encoded. */
           encodes?: true | undefined;
+          /** A direct run had it first. */
+          direct?: true | undefined;
         }
       | { is: 'refused'; type: string; message: string };
   };
   'stepkey.complete': {
     /**
      * `used` are the keys of the effects that the body's result relies on. `stray` are those whose answers went to code
-     * that had lost a race. `drop` gives calls up first, as `stepkey.drop` does.
+     * that had lost a race. `drop` gives calls up first, as `stepkey.drop` does, and `lost` gives up every call that any
+     * run made in these attempts.
      */
-    request: { used: string[]; stray?: string[]; drop?: CallRef[]; output?: unknown };
+    request: { used: string[]; stray?: string[]; drop?: CallRef[]; lost?: string[]; output?: unknown };
     /** The `dropped` rows must be undone first. */
     reply: Ended | Fenced | Unsettled | { is: 'dropped'; rows: RowRef[] };
   };

@@ -68,6 +68,9 @@ async function complete(run: Run, { output, at }: { output: unknown; at: Moment 
   );
   const request: Bookkeeping['stepkey.complete']['request'] = { used, output };
   if (dropped.length > 0) request.drop = giveUp(dropped);
+  // An earlier run may have got further in an attempt that lost than this one has, so its path is named too.
+  const lost = dropped.flatMap(({ kind, name }) => (kind === 'attempt' ? name : []));
+  if (lost.length > 0) request.lost = lost;
   if (stray.length > 0) request.stray = stray.flatMap(({ key }) => key ?? []);
   let isOver = false;
   void heedStops(run, () => isOver);

@@ -1,14 +1,15 @@
+import { isWithin } from '../../core/attempts';
 import { InputMismatch, InvalidInput } from '../../core/errors';
 import { fingerprint, type Identity, sagaId as idOf } from '../../core/identity';
 import { store } from '../../core/json';
 import { type Failure, failure, hasEnded } from '../../core/outcome';
-import type { Bookkeeping, Ended, Insistence, RowRef } from '../../core/protocol';
+import type { Bookkeeping, CallRef, Ended, Insistence, RowRef } from '../../core/protocol';
 import { commandLine } from '../../core/text';
 import { moveAttempt } from '../../ledger/attempts';
 import type { Database } from '../../ledger/database';
 import { decideRace, dropCalls } from '../../ledger/decisions';
 import { takeMessage, withdrawWait } from '../../ledger/messages';
-import { changeSaga } from '../../ledger/records';
+import { changeSaga, readRecord } from '../../ledger/records';
 import { completeSaga, fenceSaga, findSaga, outcomeOf, rollBackSaga, startSaga } from '../../ledger/sagas';
 import type { SagaRow } from '../../model/rows';
 import { dispatchWith } from '../tracing';
@@ -45,6 +46,11 @@ export function bookkeeping({ db, taskQueue, searchable, flagged }: BookkeepingC
     if (known?.name === workflowType && known.fingerprint === fingerprint(input)) return known;
     if (typeof admitted === 'string') throw new InvalidInput(admitted);
     throw new InvalidInput(`This input belongs to the workflow id ${idOf(admitted)}. Start it under that id.`);
+  }
+
+  async function callsWithin(sagaId: string, attempts: string[]): Promise<CallRef[]> {
+    const { steps } = await readRecord(db, sagaId);
+    return steps.filter(({ undoes, terms }) => !undoes && attempts.some((path) => isWithin(terms.attempt ?? '', path)));
   }
 
   async function obstruct(saga: SagaRow, concern: Parameters<typeof raise>[2]): Promise<Again> {
@@ -93,6 +99,7 @@ export function bookkeeping({ db, taskQueue, searchable, flagged }: BookkeepingC
           fixedInput,
           waits: waits || undefined,
           encodes: db.encoding.encodes || undefined,
+          direct: saga.direct || undefined,
         };
       } catch (error) {
         if (!(error instanceof InvalidInput || error instanceof InputMismatch)) throw error;
@@ -100,8 +107,9 @@ export function bookkeeping({ db, taskQueue, searchable, flagged }: BookkeepingC
       }
     },
 
-    async 'stepkey.complete'({ used, stray = [], drop, output }, { sagaId, runId }) {
-      if (drop) await dropCalls(db, sagaId, drop);
+    async 'stepkey.complete'({ used, stray = [], drop: given = [], lost, output }, { sagaId, runId }) {
+      const drop = lost ? [...given, ...(await callsWithin(sagaId, lost))] : given;
+      if (drop.length > 0) await dropCalls(db, sagaId, drop);
       const { saga, unsettled, unasked, dropped, undone } = await completeSaga(
         db,
         sagaId,
@@ -123,7 +131,7 @@ export function bookkeeping({ db, taskQueue, searchable, flagged }: BookkeepingC
       }
       if (dropped) return { is: 'dropped', rows: some(dropped) };
       // What was given up and is still here has no undo.
-      const wasGivenUp = (row: RowRef) => drop?.some(({ name, callId }) => name === row.name && callId === row.callId);
+      const wasGivenUp = (row: RowRef) => drop.some(({ name, callId }) => name === row.name && callId === row.callId);
       const strays = some(unasked).filter((row) => stray.includes(row.key) || wasGivenUp(row));
       if (strays.length > 0) return obstruct(saga, { reason: 'lost-race', keys: keysOf(strays), run: { id: runId } });
       return obstruct(saga, { reason: 'unasked', keys: keysOf(unasked), run: { id: runId } });
