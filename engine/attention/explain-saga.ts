@@ -4,7 +4,17 @@ import { printable } from '../core/text';
 import type { SagaRecord } from '../model/record';
 import type { StepHead } from '../model/rows';
 import { explainNotice } from './explain-notice';
-import { BY_HAND, type Explanation, giveUp, labelOf, type Offer, RESTORE_STEP, skipEach, to } from './remedies';
+import {
+  BY_HAND,
+  DEALT_WITH,
+  type Explanation,
+  giveUp,
+  labelOf,
+  type Offer,
+  RESTORE_STEP,
+  skipEach,
+  to,
+} from './remedies';
 import { standingIn } from '../model/facts';
 
 /** Temporal's code for a history that today's code does not replay. */
@@ -47,7 +57,8 @@ export function explainSaga(flag: SagaFlag, found: SagaRecord): Explanation {
       return [
         `The saga, or an attempt in it, failed after the irreversible ${names(named)}, so nothing was undone. ${detail} ${stands}`,
         ...tryAgain(flag, found),
-        ...giveUp(found),
+        // Only these are in the way. After an attempt, the saga goes on, and relies on any irreversible effect outside it.
+        ...(named.length > 0 ? skipEach(named, DEALT_WITH) : giveUp(found)),
       ];
     case 'unasked': {
       if (!detail) {

@@ -24,6 +24,8 @@ export const BY_HAND = 'You have undone it by hand, or it may stay: the engine l
 export const labelOf = (row: Pick<StepHead, 'name' | 'callId' | 'undoes'>): string =>
   stepLabel(row.undoes ? undoActivity(row.name) : row.name, row.callId);
 
+export const DEALT_WITH = 'You have dealt with the irreversible effect by hand, so that the rest can be rolled back';
+
 export const skipEach = (rows: StepHead[], when: string): Offer[] =>
   rows.slice(0, 5).map((row) => [when, to('skip', row.key)]);
 
@@ -33,7 +35,5 @@ export function giveUp(found: SagaRecord): Offer[] {
   if (saga.status !== 'running') return [];
   if (isOnce(saga)) return [['Give up on it: every later call fails', to('cancel', saga.id)]];
   const irreversible = standingIn(found).filter((row) => row.terms.undo === 'irreversible');
-  return irreversible.length > 0
-    ? skipEach(irreversible, 'You have dealt with the irreversible effect by hand, so that the rest can be rolled back')
-    : [['Roll the saga back', to('undo', saga.id)]];
+  return irreversible.length > 0 ? skipEach(irreversible, DEALT_WITH) : [['Roll the saga back', to('undo', saga.id)]];
 }
