@@ -56,7 +56,7 @@ export class ActivityHost {
           repeated: attempt + turns > 1,
           tried,
         };
-        return this.track(context, () => this.gate(request, asker, () => handler(request, asker)));
+        return this.track(context, () => this.gate(request, asker, (checked) => handler(request, checked)));
       };
 
       if (info.isLocal) {

@@ -29,7 +29,7 @@ const MOST_KEYS_NAMED = 100;
 export type Gate = <Reply>(
   request: { knows?: Knowledge },
   asker: Asker,
-  serve: () => Promise<Reply>,
+  serve: (asker: Asker) => Promise<Reply>,
 ) => Promise<Reply | Again>;
 
 export function gate(runner: Runner, sync: Sync, flagged: () => void): Gate {
@@ -128,14 +128,16 @@ export function gate(runner: Runner, sync: Sync, flagged: () => void): Gate {
     const { sagaId: id, activityType } = asker;
     if (knows.ledger && knows.ledger !== (await db.id())) return foreign(id, knows.ledger);
     // The asker is a saga's parent, which has no rows of its own to compare.
-    if (activityType === JOIN) return serve();
+    if (activityType === JOIN) return serve(asker);
 
     let { saga, owing, agrees } = await compare(id, knows);
     // A run that is only beginning has been told nothing.
-    if (activityType === 'stepkey.begin' && !saga?.behind) return serve();
+    if (activityType === 'stepkey.begin' && !saga?.behind) return serve(asker);
     if (!agrees) {
       await restore(id, saga);
       ({ saga, owing, agrees } = await compare(id, knows));
+      // The run has undone an effect of a direct run that was lost. Nothing can put that back, and a person is told.
+      agrees ||= !!saga?.blind && !saga.behind && saga.status !== 'running';
     }
     if (knows.completed && saga?.blind && !saga.behind && saga.status === 'running') return abandon(asker);
     if (!saga || (!agrees && activityType !== 'stepkey.begin')) return notRestored(asker);
@@ -150,7 +152,10 @@ export function gate(runner: Runner, sync: Sync, flagged: () => void): Gate {
     const isLater = isEffect && saga.status === 'running' && saga.runId !== asker.runId;
     const held = isLater ? await admitRun(asker, call.callId ?? '') : undefined;
     if (held) return held;
-    const reply = await underTrace(saga.dispatch?.trace, serve);
+    // A request that was roused, or moved on from a local activity or another queue, starts again at its first attempt.
+    // The saga's attention may be that request's all the same, and would hide any other if nothing cleared it.
+    const repeated = asker.repeated || !!saga.attention;
+    const reply = await underTrace(saga.dispatch?.trace, () => serve({ ...asker, repeated }));
     // Should the completion be lost, this answer must not be taken as evidence of a rollback.
     return saga.status === 'completed' && (reply as Telling).is === 'fenced' ? { ...reply, completed: true } : reply;
   };

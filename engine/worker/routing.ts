@@ -34,7 +34,7 @@ export class Router {
   route(name: string, serve: Handler<StepRequest, StepReply>): Handler<Request, StepReply | Elsewhere> {
     const { runner } = this;
     return async (request, asker) => {
-      // Another worker may have raised attention for this request, which a repeated turn clears.
+      // The call may have been given up while it was away, which only a repeated turn checks.
       const serveAgain = () => serve(request, { ...asker, repeated: true });
       if (request.routed) {
         if (runner.steps.get(name)?.taskQueue !== runner.taskQueue) return { is: 'elsewhere' };
