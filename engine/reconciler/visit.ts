@@ -69,7 +69,9 @@ export async function visit(context: VisitContext, id: string): Promise<void> {
   const hasSender = (row: StepHead): boolean => row.state === 'open' && resting.has(row.key);
   const rows = new Set([...unattended(first, workflow?.alive ?? true), ...first.steps.filter(hasSender)]);
   const followed = await each([...rows], async (row) => {
-    const verdict = await runner.followUp(row.key, hasSender(row) ? 'deputy' : 'observer');
+    // A call that was given up only wants an ending. Deciding as its sender would clear the attention that it raises.
+    const role = !hasSender(row) ? 'observer' : first.dropped.includes(row.key) ? 'closer' : 'deputy';
+    const verdict = await runner.followUp(row.key, role);
     if (verdict.is === 'blocked') await note(row, verdict);
     return verdict;
   });
