@@ -13,7 +13,7 @@ import { readRecord } from '../ledger/records';
 import { readSaga } from '../ledger/sagas';
 import { type Once, readStep } from '../ledger/steps';
 import type { Role } from '../model/decide';
-import { standingIn } from '../model/facts';
+import { hasEffect, standingIn } from '../model/facts';
 import type { StepRow, StepView } from '../model/rows';
 import { settledAt } from '../model/rules';
 import { bindForward, type Binding, bindUndo, fitTo, STEP_GONE, termsOf } from './bind';
@@ -47,8 +47,8 @@ export interface StepCall {
   direct?: DirectLedger;
 }
 
-/** How soon an undo looks again at a step that may replace its effect. */
-const REPLACER_POLL_MS = 500;
+/** How soon an undo looks again at an effect that may yet be replaced, or made again. */
+const POLL_MS = 500;
 
 const withoutServices = (key: string, { message, cause }: NoServices): Verdict => ({
   is: 'blocked',
@@ -183,6 +183,11 @@ export class Runner {
     const view = await readStep(this.db, key);
     if (!view || view.row.skipped) return { is: 'done', skipped: view?.row.skipped };
     const { row } = view;
+    // The effect was in commits that the ledger has lost. A rollback asks again what is left, and settles any doubt.
+    if (!hasEffect(row))
+      return row.owed && row.state === 'open'
+        ? { is: 'wait', key, ms: POLL_MS, on: 'another send', sent: false }
+        : { is: 'done' };
     if (view.expired) {
       const detail = 'Retention dropped its input before its effect turned up.';
       return row.late ? { is: 'blocked', key, reason: 'step-changed', detail } : { is: 'done' };
@@ -220,9 +225,7 @@ export class Runner {
   /** A step that replaces the effect may yet fail, and then the undo is needed after all. */
   private async whyNotUndone({ sagaId, key }: StepRow): Promise<Verdict> {
     const stands = standingIn(await readRecord(this.db, sagaId)).some((row) => row.key === key);
-    return stands
-      ? { is: 'wait', key, ms: REPLACER_POLL_MS, on: 'a step that replaces it', sent: false }
-      : { is: 'done' };
+    return stands ? { is: 'wait', key, ms: POLL_MS, on: 'a step that replaces it', sent: false } : { is: 'done' };
   }
 
   /**

@@ -180,6 +180,22 @@ export function withoutHearsay(exchanges: Exchange[]): Exchange[] | undefined {
   });
 }
 
+/** Whether a run took over from a direct run after `time`, and has not ended. No run need have seen that one's calls. */
+export function tookOverAfter(exchanges: Exchange[], time: number): boolean {
+  const begun = beginningIn(exchanges);
+  return !!begun?.direct && (begun.since ?? 0) + begun.ageMs >= time && !outcomeIn(exchanges);
+}
+
+/** Whether a run has had the list of effects to roll back, and had asked for each of them itself. */
+export function knowsWhatStands(exchanges: Exchange[]): boolean {
+  const calls = callsIn(exchanges);
+  return ofType(exchanges, 'stepkey.rollback').some(
+    ({ reply }) =>
+      reply?.is === 'standing' &&
+      reply.rows.every((row) => calls.some(({ name, callId }) => name === row.name && callId === row.callId)),
+  );
+}
+
 /** Why the saga was fenced, if a run heard that it was. */
 export function fenceIn(exchanges: Exchange[]): Failure | undefined {
   const outcome = outcomeIn(exchanges);

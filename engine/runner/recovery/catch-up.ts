@@ -4,13 +4,13 @@ import { store } from '../../core/json';
 import type { Outcome } from '../../core/outcome';
 import type { Exchange } from '../../core/witness';
 import type { Sql } from '../../ledger/database';
-import { type Loss, markChecked, putFence, putStep, readLedger, reflag } from '../../ledger/losses';
+import { type Loss, markChecked, putFence, putStep, raiseNotice, readLedger, reflag } from '../../ledger/losses';
 import { readRecord } from '../../ledger/records';
 import { completeSaga, readSaga, rollBackSaga } from '../../ledger/sagas';
 import { readStep } from '../../ledger/steps';
 import type { SagaRow, StepRow } from '../../model/rows';
 import type { Runner } from '../runner';
-import { fenceIn, outcomeIn, usedIn, withoutHearsay } from './account';
+import { fenceIn, knowsWhatStands, outcomeIn, tookOverAfter, usedIn, withoutHearsay } from './account';
 import { putDecisions } from './decisions';
 import { isOwed, redoOwed } from './owed';
 import { rebuild } from './rebuild';
@@ -33,7 +33,9 @@ export async function catchUp(
   const told = (await witnesses?.(seen, loss)) ?? { exchanges: [], blind: false };
   onHeard?.();
   const firstHand = seen.status === 'running' ? withoutHearsay(told.exchanges) : undefined;
-  const { exchanges, blind } = firstHand ? { exchanges: firstHand, blind: true } : told;
+  const exchanges = firstHand ?? told.exchanges;
+  const isPartial = seen.status !== 'completed' && tookOverAfter(exchanges, loss.from) && !knowsWhatStands(exchanges);
+  const blind = told.blind || !!firstHand || isPartial;
   const [fence, outcome, used] = [fenceIn(exchanges), outcomeIn(exchanges), usedIn(exchanges)];
 
   const isOwing = await db.transaction(async (sql) => {
@@ -57,6 +59,8 @@ export async function catchUp(
     for (const row of rebuilt) await putStep(sql, { ...row, rebuilt: true });
     await putDecisions(sql, found, exchanges);
     if (fence) await putFence(sql, id, fence);
+    // A body that goes on asks for the direct run's calls again. A rollback does not, and cannot undo what it lacks.
+    if (fence && isPartial && !seen.blind) await raiseNotice(sql, 'lost-commits', id, id);
     await reflag(sql, id);
     // Here if it can be, so that nobody sees an open saga with a closed workflow.
     if (outcome) await end(sql, id, outcome, used);

@@ -33,9 +33,12 @@ interface Evidence {
 
 /** For a step that a deploy has removed. Its row goes to a person as soon as anything is needed of it. */
 const UNKNOWN_TERMS: Terms = { kind: 'unkeyed', undo: 'effect', keyWindowMs: 0, settleMs: 0, watchMs: 0 };
+const UNDONE_OUTSIDE = failure('undone', 'The ledger lost it, after its undo had been asked for.');
 const MOST_GENERATIONS = 100;
 
 const isTransaction = (row: StepRow): boolean => row.terms.kind === 'transaction';
+const isUndoneOutside = (step: CompiledStep | undefined): boolean =>
+  typeof step?.undo === 'object' && step.undo.kind !== 'transaction';
 
 /** Answers the rows to write, new ones in the order of their calls. */
 export function rebuild(evidence: Evidence): StepRow[] {
@@ -84,9 +87,13 @@ export function rebuild(evidence: Evidence): StepRow[] {
     if (answer?.is === 'failed')
       return { ...failed(settled, answer.failure, now), skipped: answer.failure.code === 'undone' || undefined };
     if (isTransaction(row)) {
+      const isCutOff = isInFailed(row.terms.attempt, attempts.values());
+      // Its undo, if that is no transaction, may stand with nothing to take back. Only a person can weigh that.
+      const isStranded = (fenced || isCutOff) && undos.has(row.key) && isUndoneOutside(steps.get(row.name));
+      const attention = { reason: 'not-redone', since: now } as const;
+      if (isStranded) return { ...failed(settled, UNDONE_OUTSIDE, now), owed: fingerprint(answer?.output), attention };
       if (!answer) return rows.has(row.key) && hasEnded ? failed(settled, STOPPED, now) : undefined;
       // The effect went with its record. A saga that goes forward needs it again.
-      const isCutOff = isInFailed(row.terms.attempt, attempts.values());
       return fenced || isCutOff ? failed(settled, STOPPED, now) : { ...settled, owed: fingerprint(answer.output) };
     }
     if (!answer && !undos.get(row.key)?.recorded) return hasEnded ? failed(settled, STOPPED, now) : row;
