@@ -67,7 +67,10 @@ export const RECEIVER_FAULTS = [
   'request is lost',
   'answer is lost',
   'answer hangs',
+  'slow',
   'late',
+  'hangs, then lands',
+  'client ignores its timeout',
   'later than settle',
   'pending',
   'pending, then refused',
@@ -79,14 +82,20 @@ export const MEDDLING = [
   'fresh run',
   'terminate',
   'read changes',
+  'reads waver',
   'deploy',
+  'workers are away',
   'receiver outage',
   'lost commits',
+  'lost commits, twice',
 ] as const;
 
+/** A statement is also one of the five points that follow it here, if it calls that kind of ledger function. */
+export type Point = 'statement' | 'claim' | 'resend' | 'record' | 'decision' | 'ending' | 'send' | 'lookup' | 'read';
+
 export interface Fault {
-  /** It strikes at this saga's `at`th statement, send or lookup, counted from 0. */
-  on: 'statement' | 'send' | 'lookup';
+  /** It strikes when this saga comes to this point for the `at`th time, counted from 0. */
+  on: Point;
   at: number;
   does: (typeof PROCESS_FAULTS | typeof LEDGER_FAULTS | typeof RECEIVER_FAULTS | typeof MEDDLING)[number];
   /** From 0 to 1: how long or how much, on a scale that depends on the fault. */

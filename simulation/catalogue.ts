@@ -14,7 +14,7 @@ export interface StepPlan {
   isLimited?: true;
 }
 
-const MANNERS: Record<string, Manner> = { transaction: { kind: 'transaction', hasLookup: false } };
+export const MANNERS: Record<string, Manner> = { transaction: { kind: 'transaction', hasLookup: false } };
 for (const kind of ['repeatable', 'keyed', 'unkeyed'] as const) {
   MANNERS[kind] = { kind, hasLookup: false };
   MANNERS[`${kind}Lookup`] = { kind, hasLookup: true };

@@ -15,6 +15,8 @@ import type { World } from './world';
 
 const PATIENCE_MS = 6 * SECOND;
 
+type How = SagaPlan['how'] | 'result';
+
 class GaveUp extends Error {}
 const EXPECTED = [GaveUp, Unavailable, InProgress, InDoubt, ResultExpired];
 
@@ -34,16 +36,23 @@ export class Customer {
     const { world, plan } = this;
     const began = now();
     let hasAnswered = false;
-    for (let how = plan.how; !(await this.ask(how)); how = 'run') {
+    for (let how: How = plan.how; !(await this.ask(how)); how = this.howAgain()) {
       hasAnswered ||= await this.answerWaits();
       const workflow = world.workflows.latest(world.workflowIdOf(plan));
-      const later = pause(Math.max(10 * SECOND, now() - began) * (workflow?.isOpen ? 3 : 1));
+      const later = pause(Math.max(10 * SECOND, now() - began) * (workflow?.isOpen ? 30 : 1));
       await (workflow?.isOpen ? Promise.race([workflow.closed, later]) : later);
       // What was sent in commits that were lost must be sent again. The ledger takes a repeat for one.
-      if (world.faults.loss) hasAnswered = false;
+      if (world.losses.haveBegun) hasAnswered = false;
     }
     const isCompleted = this.told.at(-1)?.outcome.status === 'completed';
     while (isCompleted && plan.reverse !== undefined && !(await this.reverse(plan.reverse))) await pause(10 * SECOND);
+  }
+
+  /** Most only ask for the result of a saga that has a workflow, which takes fewer statements than running it again. */
+  private howAgain(): How {
+    const { world, plan } = this;
+    const isStarted = world.workflows.latest(world.workflowIdOf(plan)) && !world.losses.haveBegun;
+    return isStarted && plan.id % 5 > 0 ? 'result' : 'run';
   }
 
   /** Stops waiting for a direct run, which hands it over. False if there is none to wait for. */
@@ -53,7 +62,7 @@ export class Customer {
   }
 
   /** True if it was told the outcome, or that this has expired. */
-  async ask(how: SagaPlan['how']): Promise<boolean> {
+  async ask(how: How): Promise<boolean> {
     const { world, plan } = this;
     const saga = world.definitionOf(plan.id);
     const request = async (process: Process): Promise<Outcome | undefined> => {
@@ -62,12 +71,16 @@ export class Customer {
       process.context.checked.add(saga);
       if (how === 'start') return void (await start(process.context, saga, plan.id, {}));
       const waiting = (this.waiting = new AbortController());
-      after(world.workflows.latest(world.workflowIdOf(plan))?.isOpen ? 1 : PATIENCE_MS, () =>
-        waiting.abort(new GaveUp()),
-      );
-      return run(process.context, saga, plan.id, { signal: waiting.signal }).finally(
-        () => (this.waiting = undefined),
-      ) as Promise<Outcome>;
+      // Waiting is polling, so most stop once there is a workflow, and ask again when it has closed.
+      const giveUp = (): void => waiting.abort(new GaveUp());
+      after(100, () => plan.id % 5 > 0 && world.workflows.latest(world.workflowIdOf(plan))?.isOpen && giveUp());
+      after(PATIENCE_MS, giveUp);
+      const { signal } = waiting;
+      const outcome =
+        how === 'result'
+          ? handleOf(process.context, world.workflowIdOf(plan)).result({ signal })
+          : run(process.context, saga, plan.id, { signal });
+      return outcome.finally(() => (this.waiting = undefined)) as Promise<Outcome>;
     };
     const answer = await world.fleet.on('caller', plan.id, (process) =>
       request(process).then(
@@ -144,7 +157,7 @@ export class Customer {
 
   private expect(error: unknown, kinds: (abstract new (...values: never[]) => Error)[]): void {
     // A saga that the ledger has just lost is not there to wait for.
-    const wasLost = !!this.world.faults.loss && (error instanceof NotFound || error instanceof Refused);
+    const wasLost = this.world.losses.haveBegun && (error instanceof NotFound || error instanceof Refused);
     if (!wasLost && !kinds.some((kind) => error instanceof kind)) this.world.noteError(error, this.plan.id);
   }
 }

@@ -11,19 +11,22 @@ export function hash(...parts: number[]): number {
 /** A seeded series of choices. */
 export class Dice {
   private rolls = 0;
-  private readonly seed: number[];
 
-  constructor(...seed: number[]) {
-    this.seed = seed;
-  }
+  /** `leaning` multiplies the weight of each option, by its name. */
+  constructor(
+    private readonly seed: number[],
+    private readonly leaning: (option: string) => number = () => 1,
+  ) {}
 
   roll = (): number => hash(...this.seed, this.rolls++);
   chance = (probability: number): boolean => this.roll() < probability;
   below = (limit: number): number => Math.floor(this.roll() * limit);
   pick = <T>(options: readonly T[]): T => options[this.below(options.length)] as T;
 
-  weighted<Name extends string>(weights: Record<Name, number>): Name {
-    const entries = Object.entries(weights) as [Name, number][];
+  weighted<Name extends string>(weights: Partial<Record<Name, number>>): Name {
+    const entries = (Object.entries(weights) as [Name, number][]).map(
+      ([name, weight]) => [name, weight * this.leaning(name)] as const,
+    );
     let left = this.roll() * entries.reduce((sum, [, weight]) => sum + weight, 0);
     return (entries.find(([, weight]) => (left -= weight) < 0) as [Name, number])[0];
   }

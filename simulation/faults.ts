@@ -1,25 +1,15 @@
 // Strikes each fault of a case at its point, and keeps count of those that really happened.
 import { handleOf } from '../engine/client/handle';
-import { type Fault, MEDDLING, nodesIn, type SagaPlan } from './case';
+import { type Fault, MEDDLING, nodesIn, type Point, type SagaPlan } from './case';
 import type { Process } from './process';
 import { after, MINUTE, now, SECOND } from './time';
 import type { World } from './world';
 
-export interface Loss {
-  from: number;
-  to: number | undefined;
-  /** The sagas of which it took something that no workflow could remember. */
-  unwitnessed: Set<number>;
-  touched: Set<number>;
-}
-
 export class Faults {
-  loss: Loss | undefined;
   /** Each fault that has happened, and the sagas that it was aimed at. */
   private readonly happened = new Map<string, Set<number>>();
   private readonly counts = new Map<string, number>();
   private readonly owners = new Map<Fault, number>();
-  private statementsToLose = 0;
 
   constructor(private readonly world: World) {}
 
@@ -33,8 +23,8 @@ export class Faults {
     return [...this.happened].some(([fault, sagas]) => name.test(fault) && (saga === undefined || sagas.has(saga)));
   }
 
-  /** Counts one more of a saga's statements, sends or lookups. Meddling begins here, and any other fault is the caller's. */
-  next(saga: number, on: Fault['on']): Fault | undefined {
+  /** A saga has come to this point once more. Meddling begins here, and the other faults that are due are the caller's. */
+  next(saga: number, on: Point): Fault[] {
     const at = this.counts.get(saga + on) ?? 0;
     this.counts.set(saga + on, at + 1);
     const plan = this.world.planOf(saga);
@@ -44,30 +34,25 @@ export class Faults {
       this.owners.set(fault, saga);
       if (isMeddling(fault)) this.world.scheduler.post(undefined, saga, () => this.meddle(plan, fault));
     }
-    return due.find((fault) => !isMeddling(fault));
+    return due.filter((fault) => !isMeddling(fault));
+  }
+
+  /** Whether this fault is among those that are due. If so, the caller must make it happen. */
+  strikes(due: Fault[], does: Fault['does'], as: string = does): boolean {
+    const fault = due.find((one) => one.does === does);
+    if (fault) this.note(this.owners.get(fault) ?? -1, as);
+    return !!fault;
   }
 
   /** True if the process has just died or frozen. */
-  strikesProcess(fault: Fault | undefined, side: 'before' | 'after', process: Process): boolean {
+  strikesProcess(due: Fault[], side: 'before' | 'after', process: Process): boolean {
     const { fleet, times } = this.world;
-    if (fault?.does !== `dies ${side}` && fault?.does !== `freezes ${side}`) return false;
-    this.note(this.owners.get(fault) ?? -1, `${fault.does} a ${fault.on}`);
+    const fault = due.find(({ does }) => does === `dies ${side}` || does === `freezes ${side}`);
+    if (!fault) return false;
+    this.note(this.owners.get(fault) ?? -1, `${fault.does}: ${fault.on}`);
     if (fault.does.startsWith('dies')) fleet.kill(process, SECOND + fault.size * 20 * SECOND);
     else fleet.freeze(process, SECOND + fault.size ** 3 * 2 * times.keyWindow);
     return true;
-  }
-
-  /** Notes whose commits are being lost, and ends the interval when it has had its share. */
-  async afterStatement(process: Process, sagas: number[]): Promise<void> {
-    const { loss, world } = this;
-    if (!loss || loss.to !== undefined) return;
-    for (const saga of sagas) {
-      loss.touched.add(saga);
-      if (process.role === 'caller' && world.planOf(saga).how !== 'start') loss.unwitnessed.add(saga);
-    }
-    if ((this.statementsToLose -= 1) > 0 || world.database.holder) return;
-    loss.to = now();
-    await world.loseCommits();
   }
 
   private async meddle(plan: SagaPlan, { does, size }: Fault): Promise<void> {
@@ -95,11 +80,17 @@ export class Faults {
       run.close('TERMINATED');
     } else if ((does === 'fresh run' || does === 'read changes') && run?.isOpen) {
       note();
-      if (does === 'read changes') world.receivers.changedReads.add(id);
+      if (does === 'read changes') world.receivers.changeReads(id, 'once');
       world.workflows.start(
         { id: workflowId, key: String(id), status: run.info.restarted ? 'completed' : 'running' },
         'replace',
       );
+    } else if (does === 'reads waver') {
+      note();
+      world.receivers.changeReads(id, 'each time');
+    } else if (does === 'workers are away') {
+      note();
+      world.fleet.stopWorkers(size * 2 * world.times.keyWindow);
     } else if (does === 'deploy') {
       note();
       // Half of them take this saga's steps away for a while.
@@ -110,11 +101,6 @@ export class Faults {
     } else if (does === 'receiver outage') {
       note();
       world.receivers.downUntil = now() + size * 20 * MINUTE;
-    } else if (does === 'lost commits' && !this.loss) {
-      note();
-      this.loss = { from: now(), to: undefined, unwitnessed: new Set(), touched: new Set() };
-      this.statementsToLose = 1 + size * size * 400;
-      await world.database.mark();
-    }
+    } else if (does.startsWith('lost commits')) await world.losses.begin(id, size, does === 'lost commits' ? 1 : 2);
   }
 }

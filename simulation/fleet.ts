@@ -49,6 +49,7 @@ export class Fleet {
   freeze(process: Process, ms: number): void {
     if (process.state !== 'alive') return;
     process.state = 'frozen';
+    process.freezes += 1;
     if (ms > HEARTBEAT_TIMEOUT_MS) after(HEARTBEAT_TIMEOUT_MS, () => process.mourners.forEach((mourn) => mourn()));
     after(ms, () => void (process.state === 'frozen' && (process.state = 'alive')));
   }
@@ -56,7 +57,11 @@ export class Fleet {
   /** Replaces every worker with one that lacks these steps. */
   deploy(lacks: string[]): void {
     this.lacks = lacks;
-    for (const process of this.processes) if (process.role === 'worker') this.kill(process, SECOND);
+    this.stopWorkers(SECOND);
+  }
+
+  stopWorkers(downMs: number): void {
+    for (const process of this.processes) if (process.role === 'worker') this.kill(process, downMs);
   }
 
   end(): void {

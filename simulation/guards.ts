@@ -13,7 +13,15 @@ type Cut = [file: string, text: string, instead: string];
 const SQL = 'ledger/migrations/011';
 
 const GUARDS: Record<string, Cut[]> = {
-  "a send's lease": [['model/decide', 'now >= (0, rules_1.leaseEnd)(row.send)', 'true']],
+  "a send's lease": [
+    ['model/decide', 'now >= (0, rules_1.leaseEnd)(row.send)', 'true'],
+    ['model/transitions', 'at = (0, rules_1.leaseEnd)(row.send)', 'at = row.send.at'],
+  ],
+  'a lease is renewed while its send goes on': [['model/transitions', 'now - row.send.at + code', 'code']],
+  'a lease that ends leaves a doubt': [
+    ['model/transitions', 'withError)(unanswered(row, at, code)', 'withError)({ ...row, send: undefined }'],
+  ],
+  'a lost answer leaves a doubt': [['model/transitions', "if (report.is === 'unknown')", 'if (false)']],
   'no send after its lease has run down': [['runner/send', 'start + code.timeoutMs > Math.min(ends, by)', 'false']],
   "a row's version": [[`${SQL}/ledger`, 'WHERE key = p_key AND version = p_version AND', 'WHERE key = p_key AND']],
   'the fence': [[`${SQL}/decisions`, "RETURN saga.status = 'running' AND NOT", 'RETURN NOT']],
@@ -22,7 +30,21 @@ const GUARDS: Record<string, Cut[]> = {
   'a refusal under doubt is not believed': [['model/transitions', 'return row.doubt ? {', 'return false ? {']],
   'the key window': [['model/rules', "if (kind === 'keyed')", 'if (false)']],
   'the watch': [['model/rules', 'row.unwatched || watchMs === 0', 'true']],
-  "a direct run's lease": [[`${SQL}/direct`, 'AND NOT started AND lease_until IS NOT NULL', '']],
+  // The ledger refuses an owner whose lease has ended, and the owner stops by itself. Either is enough.
+  "a direct run's lease": [
+    [`${SQL}/direct`, 'AND NOT started AND lease_until IS NOT NULL', ''],
+    ['local/direct', '() => this.stop(), PROMPT_MS', '() => undefined, PROMPT_MS'],
+  ],
+  'a direct run is taken over when its lease ends': [
+    [`${SQL}/ledger`, 's.lease_until > clock_timestamp()', 's.lease_until IS NOT NULL'],
+  ],
+  "a direct run's reads are kept for the run that takes over": [['local/direct', 'ownership.noteRead(', 'void (']],
+  'a saga does not complete past an effect that it did not ask for': [
+    [`${SQL}/endings`, 'IF coalesce(unsettled, unasked, undone) IS NULL', 'IF true'],
+  ],
+  'attention is delivered': [
+    ['reconciler/visit', 'await part((0, deliver_1.deliver)(db, context, found, attention))', ''],
+  ],
   'a rollback settles open rows first': [[`${SQL}/endings`, "s.undoes IS NULL AND s.state = 'open';", 'false;']],
   'undos go in reverse order': [[`${SQL}/endings`, 'ORDER BY s.position DESC', 'ORDER BY s.position']],
   'an irreversible effect refuses the fence': [[`${SQL}/endings`, "s.terms->>'undo' = 'irreversible'", 'false']],
@@ -51,9 +73,9 @@ const ROOT = join(__dirname, '../..');
 const { seed, sagas, only } = new Command('npm run simulate:guards --')
   .option('--seed <n>', 'chooses the sagas and the faults', Number, 1)
   .option('--sagas <n>', 'how many sagas to play for each, at most', Number, 5000)
-  .option('--only <text>', 'only the guards whose name has this', '')
+  .option('--only <texts...>', 'only the guards whose name has one of these')
   .parse()
-  .opts<{ seed: number; sagas: number; only: string }>();
+  .opts<{ seed: number; sagas: number; only?: string[] }>();
 
 async function copyWithout(cuts: Cut[]): Promise<string> {
   const folder = await mkdtemp(join(tmpdir(), 'stepkey-guard-'));
@@ -72,11 +94,14 @@ async function copyWithout(cuts: Cut[]): Promise<string> {
 async function isCaught(url: string, name: string, index: number): Promise<boolean> {
   const folder = await copyWithout(GUARDS[name] ?? []);
   const player = startPlayer(url, `guard_${index}`, join(folder, 'dist/simulation'));
+  const control = startPlayer(url, `control_${index}`);
   try {
     for (let played = 0; played < sagas;) {
-      const [wrong] = (await player.play(generate(seed, played / SAGAS_IN_CASE))).wrongs;
+      const found = generate(seed, played / SAGAS_IN_CASE);
+      const [wrong] = (await player.play(found)).wrongs;
       played += SAGAS_IN_CASE;
-      if (!wrong) continue;
+      // A case that also fails with the guard in place says nothing about the guard.
+      if (!wrong || (await control.play(found)).wrongs.length > 0) continue;
       console.log(`Without ${name}: caught within ${played} sagas. ${wrong.problem.split('\n')[0]?.slice(0, 140)}`);
       return true;
     }
@@ -84,6 +109,7 @@ async function isCaught(url: string, name: string, index: number): Promise<boole
     return false;
   } finally {
     player.stop();
+    control.stop();
     await rm(folder, { recursive: true });
   }
 }
@@ -91,7 +117,7 @@ async function isCaught(url: string, name: string, index: number): Promise<boole
 async function main(): Promise<number> {
   const server = await startServer();
   const limit = pLimit(availableParallelism());
-  const names = Object.keys(GUARDS).filter((name) => name.includes(only));
+  const names = Object.keys(GUARDS).filter((name) => !only || only.some((text) => name.includes(text)));
   const caught = await Promise.all(names.map((name, index) => limit(() => isCaught(server.url, name, index))));
   await server.stop();
   return names.length > 0 && caught.every(Boolean) ? 0 : 1;

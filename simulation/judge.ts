@@ -9,8 +9,7 @@ import type { Customer } from './customer';
 import type { World, Wrong } from './world';
 
 export function judge(world: World): Wrong[] {
-  const { faults, operator } = world;
-  const { loss } = faults;
+  const { losses, operator } = world;
   const wrongs = [
     ...world.wrongs,
     ...world.unfinished.map((problem) => ({ saga: undefined, problem: `Unfinished: ${problem}` })),
@@ -22,19 +21,19 @@ export function judge(world: World): Wrong[] {
   for (const customer of world.customers.values()) {
     const { id } = customer.plan;
     // For what a loss took with no witness, the docs promise only that a person is told of the interval.
-    if (!loss?.unwitnessed.has(id) && !world.excused.has(id)) add(id, ofSaga(world, customer));
+    if (!losses.unwitnessed.has(id) && !world.excused.has(id)) add(id, ofSaga(world, customer));
   }
   for (const attention of operator.told) {
     const saga = world.sagaIn([attention.workflowId]);
     if (!isCalledFor(world, attention, saga))
       add(saga, [`Needless attention (${attention.reason}): ${attention.message}`]);
   }
-  add(undefined, loss ? ofLoss(world) : [...ofLocks(world), ...ofLimits(world)]);
+  add(undefined, losses.haveBegun ? ofLoss(world) : [...ofLocks(world), ...ofLimits(world)]);
   return wrongs;
 }
 
 function* ofSaga(world: World, { plan, told, reversal }: Customer): Iterable<string> {
-  const { books, faults } = world;
+  const { books, losses } = world;
   const outcome = told[0]?.outcome;
   if (!outcome) return yield 'Its caller was never told an outcome.';
   if (!told.every((other) => isDeepStrictEqual(other.outcome, outcome))) yield `Two endings: ${JSON.stringify(told)}`;
@@ -80,7 +79,7 @@ function* ofSaga(world: World, { plan, told, reversal }: Customer): Iterable<str
   }
 
   // A transaction that was lost is made again later, and so out of its order.
-  if (faults.loss?.touched.has(plan.id)) return;
+  if (losses.touched.has(plan.id)) return;
   const stands = (call: number, at: Entry): boolean =>
     typeof undoOf(call) === 'object' &&
     balance(ofCall(call, at.number).filter(({ isTooLate }) => !isTooLate)) > 0 &&
@@ -109,10 +108,10 @@ function* ofSaga(world: World, { plan, told, reversal }: Customer): Iterable<str
 
 /** Whether the faults that happened can account for this page. */
 function isCalledFor(world: World, { reason, step = '' }: Attention, saga: number | undefined): boolean {
-  const { faults, books } = world;
+  const { faults, books, losses } = world;
   const own = (name: RegExp): boolean => faults.has(name, saga);
-  const wasDisturbed = own(/./) || faults.has(/dies|freezes|deploy|outage|statement/);
-  const isLost = !!faults.loss;
+  const wasDisturbed = own(/./) || faults.has(/dies|freezes|deploy|away|outage|statement/);
+  const isLost = losses.haveBegun;
   const [, name = '', isUndo] = /^([\w-]+)(\.undo)?/.exec(step) ?? [];
   const manner = name && (isUndo ? stepPlan(name).undo : stepPlan(name).forward);
 
@@ -126,7 +125,9 @@ function isCalledFor(world: World, { reason, step = '' }: Attention, saga: numbe
       if (faults.has(/freezes/) && typeof manner === 'object' && manner.kind === 'keyed') return true;
     // falls through
     case 'late-effect':
-      return own(/later than settle/) || !!faults.loss?.unwitnessed.has(saga ?? -1);
+      // A sender that was frozen reports its effect after a person has dealt with it.
+      if (faults.has(/freezes/) && world.operator.actedOn.has(saga)) return true;
+      return own(/later than settle/) || losses.unwitnessed.has(saga ?? -1);
     case 'undo-refused':
       return own(/refused/);
     case 'irreversible':
@@ -135,6 +136,8 @@ function isCalledFor(world: World, { reason, step = '' }: Attention, saga: numbe
       return own(/terminate/) || isLost;
     case 'unasked':
     case 'input-mismatch':
+      // A hand-over must keep to the path. Only a fresh run reads again.
+      if (own(/reads waver/) && own(/fresh run|terminate/)) return true;
       return own(/read changes/) || isLost || books.of(saga ?? -1).some(({ isByHand }) => isByHand);
     case 'step-changed':
       return faults.has(/deploy/);
@@ -143,7 +146,7 @@ function isCalledFor(world: World, { reason, step = '' }: Attention, saga: numbe
     case 'overdue':
       return wasDisturbed || isLost || !!world.planOf(saga ?? -1).locks;
     case 'overrun':
-      return faults.has(/freezes/);
+      return own(/ignores/) || faults.has(/freezes/);
     case 'receiver-down':
       return faults.has(/./);
     default:
@@ -151,13 +154,14 @@ function isCalledFor(world: World, { reason, step = '' }: Attention, saga: numbe
   }
 }
 
-function* ofLoss({ faults: { loss }, operator }: World): Iterable<string> {
+function* ofLoss({ losses, operator }: World): Iterable<string> {
   const intervals = operator.told.flatMap(({ reason, message }) => {
     const [, from, to] = /commits from (\S+) to (\S+) may/.exec(message) ?? [];
     return reason === 'lost-commits' && from && to ? [[Date.parse(from), Date.parse(to)] as const] : [];
   });
-  if (loss?.to !== undefined && !intervals.some(([from, to]) => from <= loss.from && to >= (loss.to ?? 0)))
-    yield 'Commits were lost, and nobody was told of an interval that holds them.';
+  for (const loss of losses.intervals)
+    if (!intervals.some(([from, to]) => from <= loss.from && to >= (loss.to ?? Infinity)))
+      yield 'Commits were lost, and nobody was told of an interval that holds them.';
 }
 
 /** Each saga has its locks from its first effect to its last, and again for a reversal. */

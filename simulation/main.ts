@@ -21,6 +21,8 @@ const options = new Command('npm run simulate --')
   .parse()
   .opts<{ seed: number; sagas: number; jobs: number; shrink: number; case?: string[]; json?: string }>();
 
+const PROGRESS_EVERY = 25 * SAGAS_IN_CASE;
+
 interface Failure {
   index: number;
   wrongs: Wrong[];
@@ -73,6 +75,7 @@ async function main(): Promise<number> {
         totals.digest = (totals.digest + digest * 2 ** 32) % 2 ** 32;
         for (const [what, counts] of Object.entries(own) as [keyof Tally, Tally[keyof Tally]][])
           for (const [name, times] of Object.entries(counts)) tally[what][name] = (tally[what][name] ?? 0) + times;
+        if (totals.sagas % PROGRESS_EVERY === 0) console.error(`${totals.sagas} sagas, ${totals.wrong} wrong so far.`);
         if (wrongs.length > 0) failures.push({ index, wrongs, case: found });
         if (wrongs.length > 0)
           console.error(`Case ${index}, saga ${wrongs[0]?.saga ?? 'any'}: ${wrongs[0]?.problem.slice(0, 400)}`);

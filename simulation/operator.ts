@@ -19,6 +19,8 @@ type Choice = { remedy: Remedy | undefined; output?: unknown } | undefined;
 
 export class Operator {
   readonly told: Attention[] = [];
+  /** The sagas on which they have run a remedy. */
+  readonly actedOn = new Set<number | undefined>();
   private readonly busyWith = new Map<string, { isWanted: boolean }>();
 
   constructor(private readonly world: World) {}
@@ -81,6 +83,7 @@ export class Operator {
         `No printed remedy is true of ${attention.reason}: ${attention.message}`,
       );
     if (!choice?.remedy) return !choice;
+    this.actedOn.add(this.world.sagaIn([id]));
     await perform(context, choice.remedy, { by: 'the operator', output: choice.output });
     this.world.count('remedies', choice.remedy.action);
     this.world.nudge();
@@ -108,6 +111,7 @@ export class Operator {
     if (!receivers.isSettled(key)) return undefined;
 
     switch (reason) {
+      case 'overrun':
       case 'in-doubt': {
         const [effect] = books.under(key);
         if (effect)
@@ -168,9 +172,9 @@ export class Operator {
   }
 
   private byHand(entry: Parameters<World['books']['add']>[0]): void {
-    const { books, faults } = this.world;
+    const { books, losses } = this.world;
     books.add({ ...entry, at: now(), isByHand: true, isTooLate: false, isTransaction: false });
     // The command that records this may be lost, and then only the notice of the loss speaks of it.
-    if (faults.loss && faults.loss.to === undefined) faults.loss.unwitnessed.add(entry.saga);
+    if (losses.isLosing) losses.unwitnessed.add(entry.saga);
   }
 }

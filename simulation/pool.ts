@@ -1,8 +1,23 @@
 // A process's connections. Each statement waits for its turn, and is where faults strike.
 import { EventEmitter } from 'node:events';
 import type { Pool, QueryConfig, QueryResult } from 'pg';
+import type { Fault, Point } from './case';
 import type { Process } from './process';
 import type { World } from './world';
+
+const POINTS: [Point, RegExp][] = [
+  ['claim', /\.(claim_step|advance)\(/],
+  ['record', /\.write_step\(/],
+  ['decision', /\.(decide|move_attempt|drop_calls)\(/],
+  ['ending', /\.(fence_saga|complete_saga|roll_back_saga)\(/],
+];
+/** Where `write_step`'s `p_sends` is, among the values of a statement that begins with that call. */
+const SENDS = 10;
+
+function pointsOf(text: string, values: unknown[]): Point[] {
+  const [point] = POINTS.find(([, pattern]) => pattern.test(text)) ?? [];
+  return point ? ['statement', point === 'record' && values[SENDS] === true ? 'resend' : point] : ['statement'];
+}
 
 const broken = (): Error => new Error('Connection terminated unexpectedly');
 
@@ -27,24 +42,21 @@ class Connection extends EventEmitter {
 
     return new Promise((resolve, reject) => {
       const later = (action: () => unknown): void => scheduler.post(process, saga ?? -1, action, this);
-      const execute = async (fault: ReturnType<typeof faults.next>): Promise<void> => {
-        if (saga !== undefined && fault?.does === 'statement is lost') faults.note(saga, fault.does);
-        if (database.broken.has(this) || fault?.does === 'statement is lost') return reject(broken());
+      const execute = async (due: Fault[]): Promise<void> => {
+        const strikes = (does: Fault['does']): boolean => faults.strikes(due, does);
+        if (database.broken.has(this) || strikes('statement is lost')) return reject(broken());
         const answer = await database.query(this, text, values).then(
           (result) => () => resolve(result),
           (error: unknown) => () => reject(error),
         );
         await world.afterStatement(process, values);
-        if (saga !== undefined && fault?.does === "statement's answer is lost") {
-          faults.note(saga, fault.does);
-          return reject(broken());
-        }
-        if (faults.strikesProcess(fault, 'after', process) || !database.holder) later(answer);
+        if (strikes("statement's answer is lost")) return reject(broken());
+        if (faults.strikesProcess(due, 'after', process) || !database.holder) later(answer);
         else answer();
       };
       later(() => {
-        const fault = saga === undefined ? undefined : faults.next(saga, 'statement');
-        return faults.strikesProcess(fault, 'before', process) ? later(() => execute(undefined)) : execute(fault);
+        const due = saga === undefined ? [] : pointsOf(text, values).flatMap((point) => faults.next(saga, point));
+        return faults.strikesProcess(due, 'before', process) ? later(() => execute([])) : execute(due);
       });
     });
   }

@@ -14,8 +14,9 @@ import { gate } from '../engine/worker/gate';
 import type { Times } from './catalogue';
 import { LEDGER_ID } from './database';
 import { poolOf } from './pool';
-import { type Receivers, stepsOf } from './receivers';
+import type { Receivers } from './receivers';
 import type { Actor } from './scheduler';
+import { stepsOf } from './steps';
 import { workflowsOf } from './workflows';
 import { DAY, now } from './time';
 import type { World } from './world';
@@ -39,6 +40,7 @@ function stepsFor(process: Process, receivers: Receivers, times: Times): Map<str
 
 export class Process implements Actor {
   state: Actor['state'] = 'alive';
+  freezes = 0;
   readonly context: ClientContext;
   readonly reconciler: Reconciler;
   /** Called at its death, and when it has been frozen for too long. */
@@ -79,7 +81,7 @@ export class Process implements Actor {
     this.serve = async (request, asker) => {
       const type = asker.activityType;
       const handler = own[type] ?? stepHandler(runner, type.replace(/\.undo$/, ''), flagged);
-      return check(request, asker, () => handler(request as never, asker));
+      return check(request, asker, (checked) => handler(request as never, checked));
     };
   }
 }

@@ -1,19 +1,18 @@
-// The outside services, and the steps that call them. A receiver never lies, but its requests and answers go astray.
-import { z } from 'zod';
-import { defineReceiver, defineStep, Pending, Rejected, TryLater, type Tx } from 'stepkey/step';
+// The outside services. A receiver never lies, but its requests and answers go astray.
+import { Pending, Rejected, TryLater, type Tx } from 'stepkey/step';
 import type { Order } from './body';
 import { balance, type Entry } from './books';
 import type { Fault } from './case';
-import { ALL_STEPS, LIMITS, type Manner, type StepPlan, type Times } from './catalogue';
+import type { Manner, StepPlan } from './catalogue';
 import { hash } from './dice';
 import type { Process } from './process';
-import { after, now, pause } from './time';
+import { after, MINUTE, now, pause } from './time';
 import type { World } from './world';
 
-interface Context {
+export interface Context {
   key: string;
   forwardKey?: string;
-  signal: AbortSignal;
+  signal: AbortSignal | undefined;
   tx?: Tx;
 }
 
@@ -28,6 +27,7 @@ interface Request extends Context {
 const LIMITED_MS = 200;
 
 export const outputOf = ({ call, number }: Entry) => ({ call, entry: number });
+const never = (): Promise<never> => new Promise(() => undefined);
 const noAnswer = (): Error => new Error('The connection was reset.');
 
 export class Receivers {
@@ -35,9 +35,11 @@ export class Receivers {
   readonly limitedLog: { at: number; atOnce: number }[] = [];
   /** Transactions that have run, and may yet commit. */
   drafts: Entry[] = [];
-  /** The sagas whose reads now give the other answer. */
-  readonly changedReads = new Set<number>();
+  /** When each key was first seen by a keyed receiver. */
+  readonly keyed: { saga: number; at: number }[] = [];
   downUntil = 0;
+  private readonly changingReads = new Map<number, 'once' | 'each time'>();
+  private readonly readCounts = new Map<string, number>();
   private inHand = 0;
   /** By key: how many requests are still on their way, and those that were accepted and have no effect yet. */
   private readonly inTransit = new Map<string, number>();
@@ -54,8 +56,15 @@ export class Receivers {
 
   wasAsked = (key: string): boolean => this.asked.has(key);
 
-  read(saga: number, call: number): boolean {
-    return hash(saga, call) < 0.5 !== this.changedReads.has(saga);
+  changeReads = (saga: number, how: 'once' | 'each time'): void => void this.changingReads.set(saga, how);
+
+  read(process: Process, saga: number, call: number): boolean {
+    const { faults } = this.world;
+    faults.strikesProcess(faults.next(saga, 'read'), 'after', process);
+    const earlier = this.readCounts.get(`${saga} ${call}`) ?? 0;
+    this.readCounts.set(`${saga} ${call}`, earlier + 1);
+    const how = this.changingReads.get(saga);
+    return hash(saga, call) < 0.5 !== (how === 'once' || (how === 'each time' && earlier % 2 === 1));
   }
 
   async send(request: Request): Promise<unknown> {
@@ -66,34 +75,37 @@ export class Receivers {
       `${request.forwardKey ? 'undo' : 'step'}: ${manner.kind}${manner.hasLookup ? ' with a lookup' : ''}`,
     );
     if (!request.forwardKey && typeof step.undo === 'string') world.count('constructs', `undo: ${step.undo}`);
-    const fault = world.faults.next(order.saga, 'send');
-    if (tx) return this.transact(request, tx, fault);
-    if (world.faults.strikesProcess(fault, 'before', process)) await world.scheduler.turn(process, order.saga);
+    const due = world.faults.next(order.saga, 'send');
+    if (tx) return this.transact(request, tx, due);
+    if (world.faults.strikesProcess(due, 'before', process)) await world.scheduler.turn(process, order.saga);
+    const isFirst = !this.asked.has(key);
     this.asked.add(key);
+    // A repeat that left so late could miss its key window, and the step's own client would be to blame.
+    if (isFirst && !step.isLimited && world.faults.strikes(due, 'client ignores its timeout'))
+      return this.deliver({ ...request, signal: undefined }, this.dawdle(request, due[0]?.size ?? 0));
 
     const isDown = step.isLimited && now() < this.downUntil;
     const answer = step.isLimited
-      ? this.limited(() => (isDown ? Promise.reject(new TryLater('Down')) : this.serve(request, fault)))
-      : this.serve(request, fault);
-    world.faults.strikesProcess(fault, 'after', process);
+      ? this.limited(() => (isDown ? Promise.reject(new TryLater('Down')) : this.serve(request, due)))
+      : this.serve(request, due);
+    world.faults.strikesProcess(due, 'after', process);
     return this.deliver(request, answer);
   }
 
   async look(request: Request): Promise<unknown> {
     const { world } = this;
     const { order, key, step, process } = request;
-    const fault = world.faults.next(order.saga, 'lookup');
+    const due = world.faults.next(order.saga, 'lookup');
     const find = async (): Promise<unknown> => {
-      if (fault?.does === 'request is lost') throw (world.faults.note(order.saga, 'a lookup fails'), noAnswer());
-      if (fault?.does === 'answer hangs')
-        return (world.faults.note(order.saga, 'a lookup fails'), new Promise(() => undefined));
+      if (world.faults.strikes(due, 'request is lost', 'a lookup fails')) throw noAnswer();
+      if (world.faults.strikes(due, 'answer hangs', 'a lookup fails')) return never();
       if (this.accepted.get(key) === 'pending') throw new Pending();
       if (this.accepted.get(key) === 'refused') throw new Rejected('No, on reflection.');
       return world.books.under(key).map(outputOf);
     };
     const isDown = step.isLimited && now() < this.downUntil;
     const answer = step.isLimited ? this.limited(() => (isDown ? Promise.reject(noAnswer()) : find())) : find();
-    world.faults.strikesProcess(fault, 'after', process);
+    world.faults.strikesProcess(due, 'after', process);
     return this.deliver(request, answer);
   }
 
@@ -105,7 +117,7 @@ export class Receivers {
         (value) => pass(() => resolve(value)),
         (error: unknown) => pass(() => reject(error)),
       );
-      signal.addEventListener('abort', () => pass(() => reject(signal.reason)));
+      signal?.addEventListener('abort', () => pass(() => reject(signal.reason)));
     });
   }
 
@@ -119,26 +131,29 @@ export class Receivers {
     return answer;
   }
 
-  private async serve(request: Request, fault: Fault | undefined): Promise<unknown> {
-    const { key, manner, order } = request;
+  private async serve(request: Request, due: Fault[]): Promise<unknown> {
+    const { key, manner } = request;
     const { times, faults } = this.world;
-    const strikes = (does: Fault['does']): boolean => fault?.does === does && (faults.note(order.saga, does), true);
+    const strikes = (does: Fault['does']): boolean => faults.strikes(due, does);
     const isRepeat = manner.kind === 'keyed' && !!this.remembered(key);
-    const size = fault?.size ?? 0;
+    const size = due[0]?.size ?? 0;
 
-    if (strikes('busy')) throw new TryLater('Busy');
+    if (strikes('busy'))
+      throw new TryLater('Busy', size > 0.8 ? { retryAfter: Math.round(size * times.keyWindow) } : {});
     if (strikes('request is lost')) throw noAnswer();
     if (manner.kind !== 'unkeyed' && this.accepted.get(key) === 'pending') throw new Pending();
     if (!isRepeat && strikes('refused')) throw new Rejected('No.');
-    if (strikes('late')) throw this.arrivesIn(size * times.settle, request, false);
+    if (strikes('slow')) return this.arrivesIn(size * times.timeout, request);
+    if (strikes('late')) throw (void this.arrivesIn(size * times.settle, request), noAnswer());
+    if (strikes('hangs, then lands')) return this.arrivesIn(times.timeout + size * times.settle, request).then(never);
     // Only a lookup can find such a request, and a repeatable one that lands after its undo is a documented gap.
     if (manner.hasLookup && manner.kind !== 'repeatable' && strikes('later than settle'))
-      throw this.arrivesIn(times.settle + size * size * times.watch, request, true);
+      throw (void this.arrivesIn(times.settle + size * size * times.watch, request, true), noAnswer());
     const isFirst = manner.hasLookup && this.isSettled(key) && this.world.books.under(key).length === 0;
     if (isFirst && (strikes('pending') || strikes('pending, then refused'))) {
       this.accepted.set(key, 'pending');
       after(size * 3 * times.settle, () => {
-        if (fault?.does === 'pending') void (this.accepted.delete(key), this.apply(request, false));
+        if (due.some(({ does }) => does === 'pending')) void (this.accepted.delete(key), this.apply(request, false));
         else this.accepted.set(key, 'refused');
       });
       throw new Pending();
@@ -146,19 +161,31 @@ export class Receivers {
 
     const output = this.apply(request, false);
     if (strikes('answer is lost')) throw noAnswer();
-    return strikes('answer hangs') ? new Promise(() => undefined) : output;
+    return strikes('answer hangs') ? never() : output;
   }
 
-  private arrivesIn(ms: number, request: Request, isTooLate: boolean): Error {
-    const { key, manner } = request;
+  private async inTransitFor(ms: number, key: string): Promise<void> {
     this.inTransit.set(key, (this.inTransit.get(key) ?? 0) + 1);
-    after(ms, () => {
-      this.inTransit.set(key, (this.inTransit.get(key) ?? 0) - 1);
-      // Nothing can find a request that comes both too late and after its key was dropped. The docs say so.
-      const isUndetectable = isTooLate && manner.kind === 'keyed' && this.world.books.under(key).length > 0;
-      if (!isUndetectable) this.apply(request, isTooLate);
-    });
-    return noAnswer();
+    await pause(ms);
+    this.inTransit.set(key, (this.inTransit.get(key) ?? 0) - 1);
+  }
+
+  private async arrivesIn(ms: number, request: Request, isTooLate = false): Promise<unknown> {
+    const { key, manner } = request;
+    await this.inTransitFor(ms, key);
+    // Nothing can find a request that comes both too late and after its key was dropped. The docs say so.
+    const isUndetectable = isTooLate && manner.kind === 'keyed' && this.world.books.under(key).length > 0;
+    return isUndetectable ? undefined : this.apply(request, isTooLate);
+  }
+
+  /** The request is still in its process, and leaves only if that has been able to renew its lease throughout. */
+  private async dawdle(request: Request, size: number): Promise<unknown> {
+    const { times, losses } = this.world;
+    const { process, key } = request;
+    const { freezes } = process;
+    await this.inTransitFor(times.timeout + size ** 3 * 15 * MINUTE, key);
+    if (process.state !== 'alive' || process.freezes > freezes || losses.haveBegun) throw noAnswer();
+    return this.apply(request, false);
   }
 
   private remembered(key: string): Entry | undefined {
@@ -166,67 +193,25 @@ export class Receivers {
   }
 
   private apply({ key, manner, order, forwardKey }: Request, isTooLate: boolean): unknown {
-    const { books, faults } = this.world;
+    const { books } = this.world;
     this.accepted.delete(key);
     const earlier = books.under(key);
     const stands = forwardKey || balance(books.of(order.saga, order.call)) > 0;
     const same =
       manner.kind === 'keyed' ? this.remembered(key) : manner.kind === 'repeatable' && stands && earlier.at(-1);
     if (same) return outputOf(same);
-    if (manner.kind === 'keyed' && earlier.length > 0) faults.note(order.saga, 'a request comes after its key expired');
+    if (manner.kind === 'keyed') this.keyed.push({ saga: order.saga, at: now() });
     return outputOf(books.add({ ...order, key, change: forwardKey ? -1 : 1, at: now(), isTooLate }));
   }
 
-  private async transact({ order, key, forwardKey }: Request, tx: Tx, fault: Fault | undefined): Promise<unknown> {
+  private async transact({ order, key, forwardKey }: Request, tx: Tx, due: Fault[]): Promise<unknown> {
     const { books, faults, database } = this.world;
     const entry = books.draft({ ...order, key, change: forwardKey ? -1 : 1, at: now(), isTransaction: true });
     await tx.query(`INSERT INTO ${database.schema}.books VALUES ($1)`, [entry.number]);
     this.drafts.push(entry);
-    if (fault?.does === 'refused') throw (faults.note(order.saga, 'refused'), new Rejected('No.'));
-    if (fault?.does === 'busy') throw (faults.note(order.saga, 'busy'), new TryLater('Busy'));
+    if (faults.strikes(due, 'refused')) throw new Rejected('No.');
+    if (faults.strikes(due, 'busy')) throw new TryLater('Busy');
     // A transaction that is made again after a loss must give what it gave before.
     return { call: order.call, entry: -1 };
   }
-}
-
-const ORDER = z.object({ saga: z.int(), call: z.int(), after: z.array(z.int()), gone: z.array(z.int()) });
-const OUTPUT = z.object({ call: z.int(), entry: z.int() });
-const limited = defineReceiver({ name: 'limited', ...LIMITS });
-
-/** The steps' module for one process, whose calls they are. */
-export function stepsOf(times: Times, where: () => { process: Process; receivers: Receivers }): object {
-  const code = (step: StepPlan, manner: Manner, orderIn: (argument: never) => Order) => {
-    const ask =
-      (how: 'send' | 'look') =>
-      (argument: never, { key, forwardKey, signal, tx }: Context) => {
-        const { process, receivers } = where();
-        return receivers[how]({ key, forwardKey, signal, tx, process, step, manner, order: orderIn(argument) });
-      };
-    return {
-      kind: manner.kind,
-      timeout: times.timeout,
-      run: ask('send'),
-      ...(manner.kind !== 'transaction' && { settle: times.settle }),
-      ...(manner.kind === 'keyed' && { keyWindow: times.keyWindow }),
-      ...(manner.hasLookup && { lookup: ask('look'), watch: times.watch }),
-    };
-  };
-  const steps = ALL_STEPS.map((step) => ({
-    name: step.name,
-    input: ORDER,
-    output: OUTPUT,
-    ...code(step, step.forward, (order: Order) => order),
-    retry: { maximumAttempts: 3 },
-    undo: typeof step.undo === 'string' ? step.undo : code(step, step.undo, ({ input }: { input: Order }) => input),
-    ...(step.replaces && { replaces: step.replaces }),
-    ...(step.isLimited && { receiver: limited }),
-  }));
-  const read = defineStep({
-    name: 'read',
-    kind: 'read',
-    input: ORDER.pick({ saga: true, call: true }),
-    output: z.boolean(),
-    run: ({ saga, call }) => where().receivers.read(saga, call),
-  });
-  return { read, ...Object.fromEntries(steps.map((step) => [step.name, step])) };
 }

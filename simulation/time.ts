@@ -9,6 +9,10 @@ const { setImmediate: reallySoon } = globalThis;
 
 export const clock = install({ now: EPOCH, toFake: ['setTimeout', 'clearTimeout', 'Date', 'performance'] });
 
+// As in Node, a timer takes whole milliseconds, and at least one. Otherwise a short sleep in a loop would stop time.
+const { setTimeout: exactly } = clock;
+clock.setTimeout = (action, ms = 0, ...values) => exactly(action, Math.max(Math.trunc(ms), 1), ...values);
+
 // Immediates stay real, since the local host needs Node's own turns. They are only counted.
 let immediates = 0;
 const soon = (action: () => void): unknown => ((immediates += 1), reallySoon(() => ((immediates -= 1), action())));

@@ -14,7 +14,7 @@ import { type Process, QUEUE } from './process';
 import { after, clock, now, SECOND } from './time';
 import type { World } from './world';
 
-const SHORTEST_RETRY_MS = 250;
+const SHORTEST_RETRY_MS = 500;
 
 export class WorkflowRun {
   readonly info: WorkflowState;
@@ -133,7 +133,8 @@ export class WorkflowRun {
       // Temporal may be late with a retry. Here it is later the longer the wait, so that days cost few turns.
       const { ms = 5 * SECOND, atMostMs = Infinity, key, line, tried: next } = reply?.wait ?? { ms: 10 * SECOND };
       tried = next ?? tried;
-      const slackMs = line === 'front' ? 0 : Math.max(waited / 2, SHORTEST_RETRY_MS);
+      const slackMs =
+        line === 'front' ? waited / 4 : Math.max(waited * (this.saga % 4 === 0 ? 0.5 : 2), SHORTEST_RETRY_MS);
       const delayMs = Math.max(Math.min(ms, atMostMs, 5 * SECOND), slackMs, 1);
       const note = before && { activityId, key, mark: markOf(before, key), since: now() };
       if (note) info.resting.push(note);

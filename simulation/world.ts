@@ -11,6 +11,7 @@ import { Customer } from './customer';
 import type { SimulatedDatabase } from './database';
 import { Faults } from './faults';
 import { Fleet } from './fleet';
+import { Losses } from './losses';
 import { Operator } from './operator';
 import { type Process, RETENTION_MS } from './process';
 import { Receivers } from './receivers';
@@ -28,7 +29,7 @@ export interface Wrong {
 
 /** A world that is not at rest by then never will be. */
 const LONGEST_MS = 300 * DAY;
-const MOST_ACTIONS_FOR_SAGA = 40_000;
+const MOST_ACTIONS_FOR_SAGA = 1500;
 const SAGA_ID = /^(?:saga|once:[\w-]+)\/(\d+)$/;
 
 export class World {
@@ -43,6 +44,7 @@ export class World {
   readonly books = new Books();
   readonly receivers = new Receivers(this);
   readonly faults = new Faults(this);
+  readonly losses = new Losses(this);
   readonly operator = new Operator(this);
   readonly workflows = new WorkflowService(this);
   readonly customers = new Map<number, Customer>();
@@ -105,7 +107,7 @@ export class World {
 
   /** An outage is what faults are meant to cause, and a loss can take a saga from under a process. Anything else is a bug. */
   noteError(error: unknown, saga?: number): void {
-    if (error instanceof Unavailable || (this.faults.loss && error instanceof NotFound)) return;
+    if (error instanceof Unavailable || (this.losses.haveBegun && error instanceof NotFound)) return;
     this.wrong(saga, `An error was thrown: ${(error as Error)?.stack ?? String(error)}`);
   }
 
@@ -116,13 +118,13 @@ export class World {
   }
 
   async afterStatement(process: Process, values: unknown[]): Promise<void> {
-    const { receivers, books, database, faults } = this;
+    const { receivers, books, database, losses } = this;
     if (receivers.drafts.length > 0 && !database.holder) {
       const committed = await this.committed();
       books.entries.push(...receivers.drafts.filter(({ number }) => committed.has(number)));
       receivers.drafts = [];
     }
-    if (faults.loss) await faults.afterStatement(process, this.sagasIn(values));
+    if (!losses.areOver) await losses.afterStatement(process, this.sagasIn(values));
   }
 
   async loseCommits(): Promise<void> {
@@ -147,6 +149,10 @@ export class World {
     await this.scheduler.runUntil(() => isOver || this.scheduler.actions > mostActions);
     if (!isOver) this.wrong(undefined, 'The world never came to rest.');
     this.fleet.end();
+    for (const { saga, at } of this.receivers.keyed) {
+      const toldAt = this.customerOf(saga).told[0]?.at ?? 0;
+      if (toldAt > at + this.times.keyWindow) this.count('faults', 'a key expires before its saga ends');
+    }
   }
 
   private async story(): Promise<void> {
@@ -154,7 +160,7 @@ export class World {
     for (const customer of customers) this.inBackground(pause(customer.plan.atMs).then(() => customer.live()));
     await this.reconcileUntilRest();
     // The notice of a loss asks for this: what was started or asked for in the interval is asked for again.
-    if (this.faults.loss) {
+    if (this.losses.haveBegun) {
       for (const customer of customers) this.inBackground(customer.live());
       await this.reconcileUntilRest();
     }
@@ -176,12 +182,12 @@ export class World {
   private async reconcileUntilRest(): Promise<void> {
     for (const began = now(); now() - EPOCH < LONGEST_MS;) {
       await new Promise<void>((resolve) => {
-        after(Math.max(10 * SECOND, (now() - began) / 2), resolve);
-        this.rouseReconciler = () => void after(Math.max(2 * SECOND, (now() - began) / 20), resolve);
+        after(Math.max(10 * SECOND, now() - began), resolve);
+        this.rouseReconciler = () => void after(Math.max(2 * SECOND, (now() - began) / 5), resolve);
       });
       await this.pass();
       await this.scheduler.turn(undefined, -1);
-      if (this.tasks > 0 || (this.faults.loss && this.faults.loss.to === undefined)) continue;
+      if (this.tasks > 0 || !this.losses.areOver) continue;
       if (await this.isAtRest()) return;
     }
   }
