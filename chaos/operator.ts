@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Attention } from 'stepkey/client';
 import { takenOf } from './loss';
+import { pendingIn } from './witnesses';
 import type { World } from './world';
 
 /**
@@ -28,10 +29,7 @@ export class Operator {
   private async look({ workflowId, reason }: Attention): Promise<void> {
     const { sagas, temporal, receivers, losses, fired } = this.world;
     if (reason === 'lost-commits') return;
-    if (!this.seen.has(workflowId)) {
-      const { raw } = await temporal.workflow.getHandle(workflowId).describe();
-      this.seen.set(workflowId, { at: new Date(), task: raw.pendingWorkflowTask, activities: raw.pendingActivities });
-    }
+    if (!this.seen.has(workflowId)) this.seen.set(workflowId, await pendingIn(temporal, workflowId));
     const { key: id, attention } = await (await sagas.find(workflowId)).describe();
     const isUnwitnessed = (what: 'sagas' | 'endings') =>
       losses.some(({ unwitnessed }) => unwitnessed[what].includes(id));

@@ -7,7 +7,7 @@ import type { Operator } from './operator';
 import { type Plan, sagaOf } from './plan';
 import type { Options } from './run';
 import { Tally } from './tally';
-import { historyOf } from './witnesses';
+import { historyOf, pendingIn } from './witnesses';
 import type { World } from './world';
 
 const SAGAS_DETAILED = 20;
@@ -93,6 +93,7 @@ export async function report(world: World, options: Options, audit: Audit, opera
             (events) => events.map(({ at, name }) => `${new Date(at).toISOString()} ${name}`),
             String,
           ),
+          pending: await pendingIn(temporal, handleOf(saga.plan).workflowId).catch(String),
           whenPaged: operator.seen.get(handleOf(saga.plan).workflowId),
         })),
       ),

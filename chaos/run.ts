@@ -47,17 +47,22 @@ export async function storm(world: World, options: Options): Promise<Caller[]> {
   return callers;
 }
 
-/** Audits until nothing more is expected to change, or time is up. */
+/** Audits until nothing more is expected to change, or time is up. SIGTERM ends the wait too, so that a job's timeout gets a report. */
 export async function converge(world: World, callers: Caller[], { breakSettle }: Options): Promise<Audit> {
   let fewest = Infinity;
-  for (let deadline = Date.now() + CONVERGE_MS; Date.now() < deadline; await sleep(2000)) {
+  let isTerminated = false;
+  process.once('SIGTERM', () => (isTerminated = true));
+  for (let deadline = Date.now() + CONVERGE_MS; Date.now() < deadline && !isTerminated; await sleep(2000)) {
     if (!world.receivers.isQuiet() || callers.some(({ busy }) => busy > 0)) continue;
     // Temporal may still be coming back. If it never does, the last audit says so.
     const found = await audit(world, callers).catch(() => undefined);
     if (!found) continue;
-    const unfinished = found.findings.filter(({ problem }) => problem === 'unfinished').length;
-    if (unfinished < fewest) [fewest, deadline] = [unfinished, Date.now() + CONVERGE_MS];
-    if (unfinished > 0 || world.fleet.notices.length < world.losses.length) continue;
+    const unfinished = found.findings.filter(({ problem }) => problem === 'unfinished').map(({ saga }) => saga);
+    if (unfinished.length < fewest) {
+      [fewest, deadline] = [unfinished.length, Date.now() + CONVERGE_MS];
+      if (fewest > 0) console.error(`${Math.round(process.uptime())} s: waiting for ${unfinished.join(', ')}`);
+    }
+    if (unfinished.length > 0 || world.fleet.notices.length < world.losses.length) continue;
     // The watch takes a while to see a late effect.
     if (!breakSettle || failures(found.findings, breakSettle).length === 0) return found;
   }

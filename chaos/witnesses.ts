@@ -44,6 +44,12 @@ export async function historyOf(temporal: Client, workflowId: string): Promise<E
   return [...events.values()].sort((a, b) => a.at - b.at);
 }
 
+/** What the latest run is waiting for. */
+export async function pendingIn(temporal: Client, workflowId: string) {
+  const { raw } = await temporal.workflow.getHandle(workflowId).describe();
+  return { at: new Date(), task: raw.pendingWorkflowTask, activities: raw.pendingActivities };
+}
+
 /** Finds the lost rows and endings that no history had at the time of the loss. */
 export async function findUnwitnessed(temporal: Client, { to, sagas }: Loss): Promise<Loss['unwitnessed']> {
   const found: Loss['unwitnessed'] = { sagas: [], keys: [], endings: [] };
