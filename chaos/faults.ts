@@ -24,6 +24,7 @@ const REQUESTS_PER_SAGA = 3;
 const AIM_MS = 30_000;
 /** Longer than the ledger's client waits for an answer. */
 const HALF_OPEN_MS = 18_000;
+const RESTART_TRIES = 5;
 const LAG_REQUESTS = [10, 40] as const;
 const LEDGER_CALLS = ['advance', 'claim_step', 'write_step', 'write_step', 'COMMIT', 'move_attempt', '_saga('];
 
@@ -39,10 +40,17 @@ const atWorker = (strike: (world: World, worker: Child, dice: Dice) => Promise<v
 const pause = (leastMs: number, mostMs: number) =>
   atWorker(({ fleet }, worker, dice) => fleet.pause(worker, dice.between('ms', leastMs, mostMs)));
 
+/** On a busy machine, Temporal can give up starting because of a timeout of its own. */
 const restart = (server: Server): Fault['strike'] =>
   async function ({ servers }) {
-    await servers[server].restart();
-    return true;
+    for (let tries = 1; ; tries++) {
+      try {
+        await servers[server].restart();
+        return true;
+      } catch (error) {
+        if (tries === RESTART_TRIES) throw error;
+      }
+    }
   };
 
 const atConnection = (server: Server, action: 'cut' | 'half-open'): Fault['strike'] =>
