@@ -165,7 +165,7 @@ export class Runner {
     const { saga, attempts } = await readRecord(this.db, sagaId);
     if (saga.status !== 'running' || direct) return { is: 'fenced' };
     if (isInFailed(attempt, attempts)) return { is: 'cut off' };
-    // The undo of the effect that it replaces got in first, which the next turn finds.
+    // It has just been given up, or the undo of the effect that it replaces got in first. The next turn finds which.
     return { is: 'wait', key, ms: 0, on: 'another send', sent: false };
   }
 

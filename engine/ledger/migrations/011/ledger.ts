@@ -299,6 +299,10 @@ BEGIN
     IF saga.id IS NULL THEN RETURN NULL; END IF;
     IF EXISTS (SELECT FROM :schema.steps WHERE key = p_key) THEN RETURN :schema.read_step(p_key); END IF;
     IF NOT :schema.may_send(saga, p_undoes, p_terms) THEN RETURN NULL; END IF;
+    -- Its attempt has lost a race, and the calls before it may be being undone already.
+    IF p_terms ? 'attempt' THEN
+      IF (:schema.read_call(p_saga, p_name, p_call_id)->>'dropped')::boolean THEN RETURN NULL; END IF;
+    END IF;
     IF p_undoes IS NOT NULL OR p_terms ? 'replaces' THEN
       IF :schema.is_contested(p_saga, p_undoes, (p_terms->>'replaces')::uuid) THEN RETURN NULL; END IF;
     END IF;
