@@ -69,8 +69,9 @@ export async function visit(context: VisitContext, id: string): Promise<void> {
   const hasSender = (row: StepHead): boolean => row.state === 'open' && resting.has(row.key);
   const rows = new Set([...unattended(first, workflow?.alive ?? true), ...first.steps.filter(hasSender)]);
   const followed = await each([...rows], async (row) => {
-    // A call that was given up only wants an ending. Deciding as its sender would clear the attention that it raises.
-    const role = !hasSender(row) ? 'observer' : first.dropped.includes(row.key) ? 'closer' : 'deputy';
+    // The activity may only want an ending, as for a race's loser, and have asked for a person. A deputy decides as a
+    // sender would, and would clear that before anybody was told.
+    const role = hasSender(row) && row.attention?.reason !== 'in-doubt' ? 'deputy' : 'observer';
     const verdict = await runner.followUp(row.key, role);
     if (verdict.is === 'blocked') await note(row, verdict);
     return verdict;
