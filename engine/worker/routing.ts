@@ -97,7 +97,7 @@ export class Router {
     const { runner } = this;
     const callId = request.do === 'run' ? request.callId : '';
     const key = request.do === 'run' ? await runner.keyOfCall(sagaId, name, callId) : request.key;
-    const subject = { sagaId, key, label: stepLabel(name, callId), run: { id: runId } };
+    const subject = { sagaId, key, label: stepLabel(name, callId), run: { id: runId }, isCall: request.do === 'run' };
     const verdict: Verdict = detail ? { is: 'blocked', key, reason: 'step-unpolled', detail } : { is: 'done' };
     if (await noteVerdict(runner.db, subject, verdict)) this.flagged();
   }

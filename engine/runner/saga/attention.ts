@@ -24,15 +24,18 @@ export async function raise(sql: Sql, saga: SagaRow, concern: SagaConcern): Prom
 /** Raises the attention for a `blocked` verdict on the step `subject`, or clears it after any other. */
 export async function noteVerdict(
   sql: Sql,
-  subject: { sagaId: string; key: string; label: string; run?: SagaConcern['run'] },
+  subject: { sagaId: string; key: string; label: string; run?: SagaConcern['run']; isCall?: boolean },
   verdict: Verdict,
 ): Promise<boolean> {
-  const { sagaId, key, label, run } = subject;
+  const { sagaId, key, label, run, isCall } = subject;
   const saga = await readSaga(sql, sagaId);
   if (verdict.is === 'blocked') {
+    // The saga has just stopped wanting the call, so nothing would ever clear the flag.
+    if (isCall && saga.status !== 'running') return false;
     const detail =
       verdict.reason === 'input-mismatch' ? `${label} differs in: ${verdict.detail}.` : `${label}: ${verdict.detail}`;
-    return raise(sql, saga, { reason: verdict.reason, detail, keys: [key], run });
+    // After a retry, the row that a remedy must act on has another key than the one that its call is known by.
+    return raise(sql, saga, { reason: verdict.reason, detail, keys: [...new Set([verdict.key, key])], run });
   }
   const { reason, keys } = saga.attention ?? {};
   const ours = BLOCKS.includes(reason ?? '') && !!keys?.includes(key);

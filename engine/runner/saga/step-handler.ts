@@ -51,6 +51,7 @@ export function stepHandler(runner: Runner, name: string, flagged: () => void): 
               key: await runner.keyOfCall(sagaId, name, request.callId),
               label: stepLabel(name, request.callId),
               run: { id: runId, resumeAt: request.at },
+              isCall: true,
             }
           : { key: request.key, label: name, run: { id: runId } };
       if (await noteVerdict(runner.db, { sagaId, ...subject }, verdict)) flagged();
