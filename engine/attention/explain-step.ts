@@ -81,7 +81,7 @@ export function explainStep({ reason, detail }: Concern<StepReason>, row: StepHe
     case 'not-redone':
       return [
         row.failure?.code === 'undone'
-          ? `${step} was a transaction in commits that the ledger lost, so its effect is gone. But its undo is no transaction, and may have landed. Look for that undo at its receiver.`
+          ? `${step} was a transaction in commits that the ledger lost, so its effect is gone. ${row.failure.message} Look for that at the receiver.`
           : `${step} was a transaction in commits that the ledger lost, and the saga had gone on from it. Made again, it ${row.state === 'failed' ? 'failed' : 'gave another output than the saga has'}.`,
         ['You have put your tables right by hand', to('resolve', key, { landed: true })],
       ];

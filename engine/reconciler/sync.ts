@@ -5,7 +5,7 @@ import { fingerprint } from '../core/identity';
 import type { Wake } from '../core/protocol';
 import { printable } from '../core/text';
 import type { Database, Sql } from '../ledger/database';
-import { readLedger } from '../ledger/losses';
+import { putBehind, readLedger } from '../ledger/losses';
 import { MAX_MESSAGES } from '../ledger/messages';
 import { readQueue } from '../ledger/queues';
 import { fenceSaga, flagSaga, readInput, readSaga } from '../ledger/sagas';
@@ -133,6 +133,13 @@ export class Sync {
     }
     // A run may have begun between the two reads: the first one, or an operator's. That is no reason to page anyone.
     if ((await this.workflows.state(saga.id))?.runId !== latestRun) return { alive: true };
+    // Its run completed it in commits that were lost, and a catch-up was cut short before it could restore that ending.
+    // A person would be offered the rollback of a saga whose caller has been told that it completed.
+    if (last?.status === 'COMPLETED' && saga.checked > 0 && !saga.blind && !saga.attention) {
+      await putBehind(this.db, saga.id);
+      await this.db.catchUp(saga.id);
+      if (!isUnfinished(await readSaga(this.db, saga.id))) return { alive: false };
+    }
     // Temporal deletes a closed workflow in time. That is no news, and must not page again or outdate the remedies.
     if (!last && saga.attention?.reason === 'abandoned') return { alive: false };
     await this.flag(saga, { reason: 'abandoned', detail: last ? (CLOSED[last.status] ?? 'closed') : 'was deleted' });

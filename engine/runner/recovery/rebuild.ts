@@ -33,7 +33,6 @@ interface Evidence {
 
 /** For a step that a deploy has removed. Its row goes to a person as soon as anything is needed of it. */
 const UNKNOWN_TERMS: Terms = { kind: 'unkeyed', undo: 'effect', keyWindowMs: 0, settleMs: 0, watchMs: 0 };
-const UNDONE_OUTSIDE = failure('undone', 'The ledger lost it, after its undo had been asked for.');
 const MOST_GENERATIONS = 100;
 
 const isTransaction = (row: StepRow): boolean => row.terms.kind === 'transaction';
@@ -90,8 +89,12 @@ export function rebuild(evidence: Evidence): StepRow[] {
       const isCutOff = isInFailed(row.terms.attempt, attempts.values());
       // Its undo, if that is no transaction, may stand with nothing to take back. Only a person can weigh that.
       const isStranded = (fenced || isCutOff) && undos.has(row.key) && isUndoneOutside(steps.get(row.name));
-      const attention = { reason: 'not-redone', since: now } as const;
-      if (isStranded) return { ...failed(settled, UNDONE_OUTSIDE, now), owed: fingerprint(answer?.output), attention };
+      if (isStranded) {
+        const undoKey = undos.get(row.key)?.recorded ?? keyOf({ ...row, undoes: row.key, generation: 0 });
+        const why = failure('undone', `Its undo may have landed, under the key ${undoKey}.`);
+        const attention = { reason: 'not-redone', since: now } as const;
+        return { ...failed(settled, why, now), owed: fingerprint(answer?.output), attention };
+      }
       if (!answer) return rows.has(row.key) && hasEnded ? failed(settled, STOPPED, now) : undefined;
       // The effect went with its record. A saga that goes forward needs it again.
       return fenced || isCutOff ? failed(settled, STOPPED, now) : { ...settled, owed: fingerprint(answer.output) };
@@ -132,6 +135,8 @@ export function rebuild(evidence: Evidence): StepRow[] {
     const forward = rows.get(key);
     if (forward && undo.skipped) put({ ...forward, skipped: true });
     if (!forward || forward.skipped || undo.skipped) continue;
+    // With its effect gone, nothing could settle a doubt about the undo.
+    if (forward.state === 'failed' && !hasEffect(forward) && !undo.recorded) continue;
     const code = steps.get(forward.name)?.undo;
     const terms = typeof code === 'object' ? termsOf(code, 'none') : { ...UNKNOWN_TERMS, undo: 'none' as const };
     const row = rowAt(
