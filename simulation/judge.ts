@@ -10,10 +10,7 @@ import type { World, Wrong } from './world';
 
 export function judge(world: World): Wrong[] {
   const { losses, operator } = world;
-  const wrongs = [
-    ...world.wrongs,
-    ...world.unfinished.map((problem) => ({ saga: undefined, problem: `Unfinished: ${problem}` })),
-  ];
+  const wrongs = [...world.wrongs];
   const add = (saga: number | undefined, problems: Iterable<string>): void => {
     for (const problem of problems) wrongs.push({ saga, problem });
   };

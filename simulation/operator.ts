@@ -72,9 +72,12 @@ export class Operator {
     const attention = saga?.attention.find(({ reason }) => !PASSING.includes(reason));
     if (!saga || !attention) return false;
     // What was done about other pages may have been lost too.
-    if (attention.reason === 'lost-commits')
+    if (attention.reason === 'lost-commits') {
+      // They can come upon a second notice in that list before it has been sent to them.
+      this.told.push(attention);
       for (const other of (await list(context, { attention: true, limit: 1000 })).sagas)
         this.attendTo(other.workflowId);
+    }
 
     const choice = this.choose(attention, saga);
     if (choice && !choice.remedy)

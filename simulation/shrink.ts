@@ -60,7 +60,9 @@ function* smallerCases(found: Case, culprit: number | undefined): Iterable<Case>
   const alone = sagas.filter(({ id }) => id === culprit);
   // Another order of events may show the same fault with no other saga about.
   if (sagas.length > 1 && alone.length > 0)
-    for (let seed = 0; seed < 8; seed++) yield { ...found, seed: seed || found.seed, sagas: alone };
+    for (let seed = 0; seed < 60; seed++) yield { ...found, seed: seed || found.seed, sagas: alone };
+  const losing = sagas.filter(({ id, faults }) => id === culprit || faults.some(({ does }) => /commits/.test(does)));
+  if (alone.length > 0 && losing.length < sagas.length) yield { ...found, sagas: losing };
   for (let size = Math.floor(sagas.length / 2); size > 0; size = Math.floor(size / 2))
     for (let at = 0; at < sagas.length; at += size) yield { ...found, sagas: sagas.toSpliced(at, size) };
   if (found.isSlow) yield { ...found, isSlow: undefined };
@@ -74,15 +76,14 @@ export async function shrink(
   culprit: number | undefined,
   fails: (smaller: Case) => Promise<boolean>,
 ): Promise<Case> {
-  let [best, tries] = [failing, 0];
-  for (let before; before !== best;) {
-    before = best;
-    for (const smaller of smallerCases(best, culprit)) {
-      if (++tries > MOST_TRIES) return best;
-      if (!(await fails(smaller))) continue;
-      best = smaller;
-      break;
-    }
+  let best = failing;
+  // After a cut that works it carries on from the same place, since the cuts before that one have just failed to.
+  for (let tries = 0, at = 0, misses = 0; tries < MOST_TRIES; tries++) {
+    const cuts = [...smallerCases(best, culprit)];
+    const smaller = cuts[at % cuts.length];
+    if (!smaller || misses >= cuts.length) break;
+    if (await fails(smaller)) [best, at, misses] = [smaller, smaller.sagas.length < best.sagas.length ? 0 : at, 0];
+    else [at, misses] = [at + 1, misses + 1];
   }
   return best;
 }

@@ -39,8 +39,6 @@ export class World {
   readonly wrongs: Wrong[] = [];
   /** The sagas whose tables a person has put right, in a way that the books do not follow. */
   readonly excused = new Set<number | undefined>();
-  /** The sagas that the ledger does not list as ended and at peace when the world is over. */
-  unfinished: string[] = [];
   readonly books = new Books();
   readonly receivers = new Receivers(this);
   readonly faults = new Faults(this);
@@ -166,11 +164,11 @@ export class World {
     }
     await this.operator.act(-1, async ({ context }) => {
       const { sagas } = await list(context, { limit: 1000 });
-      this.unfinished = sagas.flatMap(({ workflowId, status }) =>
-        /^comp.*ed$/.test(status) ? [] : `${workflowId} is ${status}`,
-      );
+      for (const { workflowId, status } of sagas)
+        if (!/^comp.*ed$/.test(status))
+          this.wrong(this.sagaIn([workflowId]), `Unfinished: ${workflowId} is ${status}.`);
     });
-    if (this.tasks > 0 || this.unfinished.length > 0) return;
+    if (this.tasks > 0 || this.wrongs.length > 0) return;
 
     // Long after its values have expired, a key must still stop its work from running again.
     for (let left = RETENTION_MS + DAY; left > 0; left -= 20 * DAY) await pause(20 * DAY);

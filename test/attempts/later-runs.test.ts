@@ -41,6 +41,13 @@ test.concurrent('a retry, which could send nothing, is not offered for the step 
   await expect(rig.sagas.retry((await run.describe()).steps.at(-1).key)).rejects.toThrow();
 });
 
+test.concurrent('a failed attempt offers no skip of an irreversible effect outside it', async () => {
+  const run = await rig.start(sagas.notifiesTwice, {}, { ship: refuse });
+  const { remedies } = await run.attention('irreversible');
+  const [, inside] = (await run.describe()).steps;
+  expect(remedies.filter(({ action }) => action === 'skip')).toMatchObject([{ target: inside.key }]);
+});
+
 test.concurrent('an event that a failed attempt used does not go to the fallback after a reset', async () => {
   const run = await rig.start(sagas.confirms, { value: '12s' }, { ship: refuse });
   await waits(run, 'first');

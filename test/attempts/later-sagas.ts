@@ -35,6 +35,11 @@ export const lastResort = saga('lastResort', async (it) => {
   await attempt('only', () => ship(it));
 });
 
+export const notifiesTwice = saga('notifiesTwice', async (it) => {
+  await notify(it);
+  await attempt('only', () => notify(it).then(() => ship(it)));
+});
+
 export const confirms = saga('confirms', (it, timeout) =>
   attempt('first', () => waitFor(reply).then(() => ship(it)), { timeout }).catch(() =>
     attempt('second', () => waitFor(reply)),
