@@ -9,9 +9,6 @@ import { startSalesforce } from './salesforce';
 import { type ServiceNowOptions, startServiceNow } from './servicenow';
 import { startStripe, STRIPE_SECRET_KEY, type StripeOptions } from './stripe';
 
-export type { Chaos, Fault } from './base/faults';
-export type { Simulator } from './base/serve';
-export type { Effect } from './base/service';
 export { startAdyen } from './adyen';
 export { startPayPal } from './paypal';
 export { startEmail, startFulfilment, startPdf, startSalesforce, startServiceNow, startStripe };

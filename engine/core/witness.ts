@@ -1,4 +1,5 @@
-// A workflow's history is a second record of what the ledger answered. These are the shapes in which a run testifies.
+// A workflow's history is a second record of what the ledger answered. So a run can show that the ledger has lost
+// commits, and say what they held: it is a witness. These are the shapes in which it says so.
 
 /** Goes with each request of a run, so that the ledger can be checked against it first. */
 export interface Knowledge {

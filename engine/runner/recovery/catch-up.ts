@@ -1,4 +1,5 @@
-// Brings one saga up to date after the ledger has lost commits, from what its workflow's runs remember.
+// This folder rebuilds a saga after the ledger has lost commits. The saga's workflow runs remember what they asked and
+// were told (account.ts). rebuild.ts works out the rows from that, and this file writes them.
 import { stepKey } from '../../core/identity';
 import { store } from '../../core/json';
 import type { Outcome } from '../../core/outcome';
@@ -28,8 +29,8 @@ export async function catchUp(
   const { db, steps } = runner;
   const [{ loss }, seen, ledgerId] = await Promise.all([readLedger(db), readSaga(db, id), db.id()]);
   if (!loss || !seen.behind) return;
-  // Until this commits, the ledger refuses every transition of the saga, so a call that a run makes after it has
-  // testified cannot have been sent.
+  // Until the transaction below commits, the ledger refuses every transition of the saga. So a call that a run makes
+  // after it has answered here cannot have been sent.
   const told = (await witnesses?.(seen, loss)) ?? { exchanges: [], blind: false };
   onHeard?.();
   const firstHand = seen.status === 'running' ? withoutHearsay(told.exchanges) : undefined;
@@ -62,13 +63,13 @@ export async function catchUp(
     // A body that goes on asks for the direct run's calls again. A rollback does not, and cannot undo what it lacks.
     if (fence && isPartial && !seen.blind) await raiseNotice(sql, 'lost-commits', id, id);
     await reflag(sql, id);
-    // Here if it can be, so that nobody sees an open saga with a closed workflow.
+    // The saga is ended in this transaction if it can be, so that nobody sees an open saga with a closed workflow.
     if (outcome) await end(sql, id, outcome, used);
     return rebuilt.some(isOwed);
   });
 
-  // What was lost of this database's own tables is made again. If this process dies first, the reconciler makes what
-  // is owed, and a saga whose workflow has closed is `abandoned`.
+  // Lost `transaction` steps are made again. If this process dies first, the reconciler makes them, and flags a saga
+  // whose workflow has closed as `abandoned`.
   if (isOwing) await redoOwed(runner, id);
   if (!outcome) return;
   for (const { key } of (await end(db, id, outcome, used)) ?? []) await runner.undo(key);
