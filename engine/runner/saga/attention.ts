@@ -29,16 +29,18 @@ export async function noteVerdict(
 ): Promise<boolean> {
   const { sagaId, key, label, run, isCall } = subject;
   const saga = await readSaga(sql, sagaId);
+  const { reason, keys } = saga.attention ?? {};
+  const ours = BLOCKS.includes(reason ?? '') && !!keys?.includes(key);
   if (verdict.is === 'blocked') {
     // The saga has just stopped wanting the call, so nothing would ever clear the flag.
     if (isCall && saga.status !== 'running') return false;
     const detail =
       verdict.reason === 'input-mismatch' ? `${label} differs in: ${verdict.detail}.` : `${label}: ${verdict.detail}`;
     // After a retry, the row that a remedy must act on has another key than the one that its call is known by.
-    return raise(sql, saga, { reason: verdict.reason, detail, keys: [...new Set([verdict.key, key])], run });
+    const concern = { reason: verdict.reason, detail, keys: [...new Set([verdict.key, key])], run };
+    // A call that has got past one obstacle and met another must not stay flagged for the first.
+    return isCall && ours && reason !== verdict.reason ? flagSaga(sql, saga, concern) : raise(sql, saga, concern);
   }
-  const { reason, keys } = saga.attention ?? {};
-  const ours = BLOCKS.includes(reason ?? '') && !!keys?.includes(key);
   return ours && flagSaga(sql, saga, null);
 }
 
