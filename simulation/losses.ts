@@ -9,6 +9,7 @@ export class Losses {
   /** The sagas that lost something which no workflow could remember. */
   readonly unwitnessed = new Set<number>();
   readonly touched = new Set<number>();
+  mayBegin = true;
   private statementsLeft = 0;
   private second: (() => Promise<void>) | undefined;
 
@@ -27,7 +28,14 @@ export class Losses {
     return !this.isLosing && !this.second;
   }
 
+  /** Little more will happen, so an interval ends at the next statement. True if none is left to end. */
+  hurry(): boolean {
+    this.statementsLeft = 0;
+    return this.areOver;
+  }
+
   async begin(saga: number, size: number, times: 1 | 2): Promise<void> {
+    if (!this.mayBegin) return;
     this.world.faults.note(saga, this.haveBegun ? 'lost commits, a second time' : 'lost commits');
     this.intervals.push({ from: now() });
     this.statementsLeft = 1 + size * size * 400;

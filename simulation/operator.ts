@@ -28,8 +28,12 @@ export class Operator {
   hear = (attention: Attention): void => {
     this.told.push(attention);
     this.world.count('attention', attention.reason);
-    if (!PASSING.includes(attention.reason)) this.attendTo(attention.workflowId);
+    if (this.needsAction(attention)) this.attendTo(attention.workflowId);
   };
+
+  /** A lookup's refusal counts only if the engine heard the request accepted. Otherwise it fails until a person decides. */
+  private needsAction = ({ reason, key = '' }: Attention): boolean =>
+    !PASSING.includes(reason) || (reason === 'lookup-failing' && this.world.receivers.hasRefused(key));
 
   /** False if it must be tried again. A refusal says that the saga has moved on, so it calls for another look. */
   async act(saga: number, action: (process: Process) => Promise<unknown>): Promise<boolean> {
@@ -69,7 +73,7 @@ export class Operator {
       .catch((error: unknown) => {
         if (!(error instanceof NotFound)) throw error;
       });
-    const attention = saga?.attention.find(({ reason }) => !PASSING.includes(reason));
+    const attention = saga?.attention.find(this.needsAction);
     if (!saga || !attention) return false;
     // What was done about other pages may have been lost too.
     if (attention.reason === 'lost-commits') {
@@ -115,6 +119,7 @@ export class Operator {
 
     switch (reason) {
       case 'overrun':
+      case 'lookup-failing':
       case 'in-doubt': {
         const [effect] = books.under(key);
         if (effect)

@@ -54,6 +54,7 @@ export class Receivers {
     return [...this.asked].every(this.isSettled);
   }
 
+  hasRefused = (key: string): boolean => this.accepted.get(key) === 'refused';
   wasAsked = (key: string): boolean => this.asked.has(key);
 
   changeReads = (saga: number, how: 'once' | 'each time'): void => void this.changingReads.set(saga, how);

@@ -16,7 +16,7 @@ import { Operator } from './operator';
 import { type Process, RETENTION_MS } from './process';
 import { Receivers } from './receivers';
 import { Scheduler } from './scheduler';
-import { after, clock, DAY, EPOCH, now, pause, SECOND } from './time';
+import { after, clock, DAY, now, pause, SECOND } from './time';
 import { WorkflowService } from './workflows';
 
 export type Tally = Record<'constructs' | 'faults' | 'attention' | 'remedies', Record<string, number>>;
@@ -28,7 +28,7 @@ export interface Wrong {
 }
 
 /** A world that is not at rest by then never will be. */
-const LONGEST_MS = 300 * DAY;
+const LONGEST_MS = 180 * DAY;
 const MOST_ACTIONS_FOR_SAGA = 1500;
 const SAGA_ID = /^(?:saga|once:[\w-]+)\/(\d+)$/;
 
@@ -154,13 +154,15 @@ export class World {
   }
 
   private async story(): Promise<void> {
+    const { losses } = this;
     const customers = [...this.customers.values()];
     for (const customer of customers) this.inBackground(pause(customer.plan.atMs).then(() => customer.live()));
-    await this.reconcileUntilRest();
+    await this.reconcileUntil(async () => losses.hurry() && (losses.haveBegun || (await this.isAtRest())));
+    losses.mayBegin = false;
     // The notice of a loss asks for this: what was started or asked for in the interval is asked for again.
-    if (this.losses.haveBegun) {
+    if (losses.haveBegun) {
       for (const customer of customers) this.inBackground(customer.live());
-      await this.reconcileUntilRest();
+      await this.reconcileUntil(() => this.isAtRest());
     }
     await this.operator.act(-1, async ({ context }) => {
       const { sagas } = await list(context, { limit: 1000 });
@@ -177,16 +179,15 @@ export class World {
   }
 
   /** Passes grow further apart as the world ages, so that days cost few of them. */
-  private async reconcileUntilRest(): Promise<void> {
-    for (const began = now(); now() - EPOCH < LONGEST_MS;) {
+  private async reconcileUntil(isDone: () => Promise<boolean>): Promise<void> {
+    for (const began = now(); now() - began < LONGEST_MS;) {
       await new Promise<void>((resolve) => {
         after(Math.max(10 * SECOND, now() - began), resolve);
         this.rouseReconciler = () => void after(Math.max(2 * SECOND, (now() - began) / 5), resolve);
       });
       await this.pass();
       await this.scheduler.turn(undefined, -1);
-      if (this.tasks > 0 || !this.losses.areOver) continue;
-      if (await this.isAtRest()) return;
+      if (this.tasks === 0 && (await isDone())) return;
     }
   }
 
