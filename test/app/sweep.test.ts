@@ -71,9 +71,9 @@ function tableOf(cells) {
 
 test('the order saga survives a lost reply to each step and undo', async () => {
   const only = { fault: 'reply-lost', direct: true };
-  const { cells } = await testbed.sweep({ saga: order, input, effects, only });
-  const rows = Object.keys(TABLE).map((step) => [step, step.endsWith('.undo') ? 'none' : 'once']);
-  expect(tableOf(cells)).toEqual(Object.fromEntries(rows));
+  const { cells } = await testbed.sweep({ saga: order, input, effects, only, print() {} });
+  const column = Object.entries(TABLE).map(([step, verdicts]) => [step, verdicts.split(' ')[2]]);
+  expect(tableOf(cells)).toEqual(Object.fromEntries(column));
 });
 
 furtherTest(

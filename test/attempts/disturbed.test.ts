@@ -1,5 +1,6 @@
 // Attempts, undos and sleeps while requests hang, and while the workflow is reset, cancelled or terminated.
 import { timeline } from '../../engine/cli/timeline';
+import { furtherTest } from '../support/conditions';
 import { held, inTransit, refuse, succeed } from '../support/receiver';
 import { until, untilTemporal } from '../support/until';
 import { useAttemptsRig } from './rig';
@@ -38,7 +39,7 @@ test.concurrent('an effect of a failed attempt that lands after the saga has com
   expect(run.effects()).toEqual([...FELL_BACK, 'shipA', 'shipA.undo']);
 });
 
-test.concurrent(
+furtherTest(
   'a reset to any point gives the same fallback, and repeats nothing',
   async () => {
     const note = held();

@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import getPort from 'get-port';
 import { Pool } from 'pg';
 import { defineConfig } from 'stepkey/config';
+import { table } from '../support/conditions';
 import { unique } from '../support/unique';
 import { finish, launch, ROOT, stepkey } from './run';
 
@@ -133,11 +134,13 @@ describe('the order of settings', () => {
   });
 });
 
-test.concurrent.each([
-  ['ts', 'module'],
-  ['ts', 'commonjs'],
-  ['mts', 'commonjs'],
-])(
+table(
+  [['ts', 'module']],
+  [
+    ['ts', 'commonjs'],
+    ['mts', 'commonjs'],
+  ],
+)(
   'the .%s config of a %s project gives every command its servers, steps, sagas and retention',
   async (ending, type) => {
     const [schema, taskQueue, closed] = [unique('cli'), unique('cli'), await closedPort()];

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { bundleWorkflowCode, DefaultLogger, Runtime, Worker } from '@temporalio/worker';
+import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { Client as Postgres, Pool } from 'pg';
 import { connect } from 'stepkey/client';
 import { openLedger } from 'stepkey/step';
@@ -8,6 +8,7 @@ import { createWorker } from 'stepkey/worker';
 import { Database } from '../../engine/ledger/database';
 import { migrate } from '../../engine/ledger/migrate';
 import { version } from '../../package.json';
+import { bundleOf } from '../support/bundle';
 import { Receiver, refuse } from '../support/receiver';
 import { unique } from '../support/unique';
 import { checkedIn, packed, purchase, sale, trip } from './sagas';
@@ -20,7 +21,7 @@ let workflowBundle;
 
 beforeAll(async () => {
   Runtime.install({ logger });
-  workflowBundle = await bundleWorkflowCode({ workflowsPath: require.resolve('./sagas'), logger });
+  workflowBundle = await bundleOf(require.resolve('./sagas'));
 });
 
 test('this version has been recorded', () => expect(readdirSync(RELEASES)).toContain(version));

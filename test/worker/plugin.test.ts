@@ -77,8 +77,14 @@ test('nothing is left open when Worker.create fails after the plugin has been th
 
 test('the reconciler runs while the worker does, and one plugin serves several workers', async () => {
   const { plugin, count, hasNone } = counted();
-  const workflowBundle = await bundleWorkflowCode({ workflowsPath, plugins: [stepkeyPlugin()], logger });
-  const options = { workflowBundle, plugins: [plugin] };
+  const failureConverterPath = require.resolve('../races/encoding-converter.js');
+  const workflowBundle = await bundleWorkflowCode({
+    workflowsPath,
+    failureConverterPath,
+    plugins: [stepkeyPlugin()],
+    logger,
+  });
+  const options = { workflowBundle, dataConverter: { ...dataConverter, failureConverterPath }, plugins: [plugin] };
   const [first, second] = [await create(options), await create({ ...options, taskQueue: unique() })];
   await hasNone();
   await second.runUntil(() => until(async () => (await count()) > 0));

@@ -123,7 +123,10 @@ export class Rig {
           ),
         ),
       /** How the latest run ended, by Temporal's account. */
-      closed: () => workflow.result().catch((error) => error.cause?.details?.[0] ?? Promise.reject(error)),
+      closed: () =>
+        workflow
+          .result()
+          .catch((error) => (error.cause?.type === 'Compensated' ? error.cause.details[0] : Promise.reject(error))),
     };
   }
 
