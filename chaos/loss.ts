@@ -131,12 +131,18 @@ export function asFirstMade(booking: Entry, losses: Loss[]): Entry {
   return first && last ? { ...booking, at: first.at, absent: { from: last.lostAt, to: booking.at } } : booking;
 }
 
+/** The times that a notice names. A notice about one saga has none, and gives NaN. */
+export function intervalOf(message: string): { from: number; to: number } {
+  const [, from = '', to = ''] = /commits from (\S+) to (\S+) may/.exec(message) ?? [];
+  return { from: Date.parse(from), to: Date.parse(to) };
+}
+
 /** Why the run fails: a person must be told once of each loss, with an interval that holds it. */
 export function untold(losses: Pick<Loss, 'from' | 'to'>[], notices: Pick<Attention, 'message'>[]): string[] {
   const messages = [...new Set(notices.map(({ message }) => message))];
   const holds = (message: string, loss: (typeof losses)[number]) => {
-    const [, from = '', to = ''] = /commits from (\S+) to (\S+) may/.exec(message) ?? [];
-    return Date.parse(from) <= loss.from && Date.parse(to) >= loss.to;
+    const { from, to } = intervalOf(message);
+    return from <= loss.from && to >= loss.to;
   };
   const missed = losses.filter((loss) => !messages.some((message) => holds(message, loss)));
   if (missed.length > 0) return missed.map(({ to }) => `Nobody was told of the loss at ${new Date(to).toISOString()}.`);

@@ -1,8 +1,26 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Attention } from 'stepkey/client';
-import { takenOf } from './loss';
-import { pendingIn } from './witnesses';
+import { intervalOf, takenOf } from './loss';
+import { directPurchase } from './saga';
+import { historyOf, pendingIn } from './witnesses';
 import type { World } from './world';
+
+/** How long after a run's `begin` its history can record it: the timeout of a workflow task, and of one retry. */
+const BEGIN_MS = 20_000;
+
+/** Whether a loss took something of the saga that no history had, or might have for all that the engine can tell. */
+export async function mayNeedPerson({ losses, fleet, temporal }: World, workflowId: string): Promise<boolean> {
+  const [name, id = ''] = workflowId.split('/');
+  if (losses.some(({ unwitnessed }) => unwitnessed.sagas.includes(id))) return true;
+  if (takenOf(losses, id).some(({ isInCaller }) => isInCaller)) return true;
+  if (name !== directPurchase.definition.name) return false;
+  // The interval of a notice begins before the true loss, and a hand-over within it leaves the same doubt.
+  const handedOverAt = (await historyOf(temporal, workflowId)).find(({ name }) => name === 'stepkey.begin')?.at ?? NaN;
+  return (
+    fleet.notices.some(({ message }) => handedOverAt >= intervalOf(message).from) &&
+    losses.some(({ to }) => handedOverAt <= to + BEGIN_MS)
+  );
+}
 
 /**
  * The person who is paged. Where a loss took what no history had, they resume the saga and say truthfully whether its
@@ -31,12 +49,10 @@ export class Operator {
     if (reason === 'lost-commits') return;
     if (!this.seen.has(workflowId)) this.seen.set(workflowId, await pendingIn(temporal, workflowId));
     const { key: id, attention } = await (await sagas.find(workflowId)).describe();
-    const isUnwitnessed = (what: 'sagas' | 'endings') =>
-      losses.some(({ unwitnessed }) => unwitnessed[what].includes(id));
     const isCalledFor =
       reason === 'abandoned'
-        ? isUnwitnessed('endings')
-        : reason === 'maybe-undone' && (isUnwitnessed('sagas') || takenOf(losses, id).some((lost) => lost.isInCaller));
+        ? losses.some(({ unwitnessed }) => unwitnessed.endings.includes(id))
+        : reason === 'maybe-undone' && (await mayNeedPerson(this.world, workflowId));
     if (!isCalledFor) return;
 
     const remedies = attention.find((one) => one.reason === reason)?.remedies ?? [];

@@ -3,7 +3,7 @@ import type { Entry } from './books';
 import { failures, type Finding, PROBLEMS } from './check';
 import { KILL } from './faults';
 import { isAmong, untold } from './loss';
-import type { Operator } from './operator';
+import { mayNeedPerson, type Operator } from './operator';
 import { type Plan, sagaOf } from './plan';
 import type { Options } from './run';
 import { Tally } from './tally';
@@ -35,6 +35,13 @@ export async function report(world: World, options: Options, audit: Audit, opera
     attentions.some(({ workflowId }) => workflowId === handleOf(plan).workflowId);
   const suspects = evidence.filter(({ plan }) => isSuspect(plan));
   const ledgerOf = (plan: Plan) => handleOf(plan).describe().catch(String);
+  // A saga that could not be rebuilt may have a notice of its own. Any other is one too many.
+  const notices = [];
+  for (const notice of fleet.notices) {
+    const saga = /^ledger:lost-commits\/(.+\/.+)/.exec(notice.workflowId)?.[1];
+    if (!saga || !(await mayNeedPerson(world, saga))) notices.push(notice);
+  }
+
   const taken = losses.flatMap((loss) => loss.sagas);
   const isLost = (entry: Entry) =>
     losses.some((loss) =>
@@ -72,7 +79,7 @@ export async function report(world: World, options: Options, audit: Audit, opera
     attentions,
     failures: [
       ...failures(findings, options.breakSettle),
-      ...untold(losses, fleet.notices),
+      ...untold(losses, notices),
       ...(options.promotions && lost.lostRows === 0 ? ['No promotion lost a commit. Run more sagas.'] : []),
       ...(options.breakSettle ? [] : attentions)
         .filter(({ standing }) => standing)
