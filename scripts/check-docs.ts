@@ -71,7 +71,17 @@ function brokenLinks(): string[] {
   });
 }
 
-const problems = [...compileErrors(), ...brokenLinks(), ...referenceProblems()];
+/** A link or its definition that Markdown does not recognise is shown as it was typed, and is no link to follow. */
+function linksShownAsText(): string[] {
+  return [...pages].flatMap(([page, tokens]) =>
+    tokens
+      .flatMap(({ children }) => children ?? [])
+      .filter(({ type, content }) => type === 'text' && /\]\(|\]: \S+\//.test(content))
+      .map(({ content }) => `${page}: This is shown as text, and not as a link: ${content}`),
+  );
+}
+
+const problems = [...compileErrors(), ...brokenLinks(), ...linksShownAsText(), ...referenceProblems()];
 console.log(
   [...problems, `${pages.size} pages, ${blocks.length} code blocks, ${problems.length} problems.`].join('\n'),
 );
