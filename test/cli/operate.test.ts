@@ -1,3 +1,5 @@
+import { mkdirSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { DefaultLogger, Runtime } from '@temporalio/worker';
 import { Client } from '@temporalio/client';
@@ -9,7 +11,7 @@ import { unique } from '../support/unique';
 import { until } from '../support/until';
 import * as steps from './project/activities';
 import { payout } from './project/workflows';
-import { BIN, PROJECT, ROOT, shell, stepkey } from './run';
+import { BIN, PROJECT, shell, stepkey } from './run';
 
 const [schema, taskQueue] = [unique('cli'), unique('cli')];
 const bank = steps.theBank();
@@ -46,6 +48,14 @@ async function printedCommand(saga, words) {
   return out.split('\n').find((line) => /^\s+npx stepkey /.test(line) && line.includes(words));
 }
 
+/** In a project that has stepkey installed. In the checkout, npx would first build `dist` again, under the other tests. */
+async function pasteWithNpx(line) {
+  const cwd = mkdtempSync(join(tmpdir(), 'stepkey-test-'));
+  mkdirSync(join(cwd, 'node_modules/.bin'), { recursive: true });
+  symlinkSync(BIN, join(cwd, 'node_modules/.bin/stepkey'));
+  return shell(line, { cwd, env: { npm_config_offline: 'true' } }).finally(() => rmSync(cwd, { recursive: true }));
+}
+
 /** As printed, but for npx's half second. */
 const paste = (line) => shell(line.replace('npx stepkey', `"${BIN}"`));
 
@@ -59,7 +69,7 @@ test.concurrent('show leads with the doubt, and its command works verbatim and i
   expect((await cli('list', '--attention')).out).toMatch(new RegExp(`^${saga.workflowId} +attention`, 'm'));
 
   const command = out.split('\n').find((line) => line.includes('--not-landed'));
-  expect(await shell(command, { cwd: ROOT })).toMatchObject({ code: 0, out: expect.stringContaining('is recorded') });
+  expect(await pasteWithNpx(command)).toMatchObject({ code: 0, out: expect.stringContaining('is recorded') });
   expect((await saga.result()).status).toBe('completed');
   expect(await paste(command)).toMatchObject({ code: 0, out: expect.stringContaining('done before') });
   expect(bank.effects(id)).toHaveLength(1);
