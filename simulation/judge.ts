@@ -139,7 +139,7 @@ function isCalledFor(world: World, { reason, step = '' }: Attention, saga: numbe
     case 'step-changed':
       return faults.has(/deploy/);
     case 'lookup-failing':
-      return own(/lookup/) || faults.has(/outage|freezes/);
+      return own(/lookup|then refused/) || faults.has(/outage|freezes/);
     case 'overdue':
       return wasDisturbed || isLost || !!world.planOf(saga ?? -1).locks;
     case 'overrun':
