@@ -51,8 +51,13 @@ export async function drive(handle: RowHandle, claimed?: string): Promise<Driven
         continue;
       }
       const token = randomUUID();
+      const { version } = handle.row;
       await handle.tryWrite((row, now) => sent(row, token, now, bound.code));
-      if (handle.view.ahead) return { rest: { do: 'wait', until: handle.view.now, toSend: true }, sent: false };
+      // The ledger has refused the send for a reason that the row does not show, such as an undo whose effect was in lost
+      // commits. Deciding again here would come to the same, without end.
+      const isRefused = handle.row.version === version && handle.situation.role === 'sender';
+      if (handle.view.ahead || isRefused)
+        return { rest: { do: 'wait', until: handle.view.now, toSend: true }, sent: false };
       hasSent = await sendIfHeld(handle, bound, token, action.by);
       if (hasSent) hasLooked = false;
     } else if (await handle.updateAttention()) {
