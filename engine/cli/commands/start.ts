@@ -58,7 +58,8 @@ function run(name: string, options: Options, command: Command): Promise<void> {
 
     async function start(input: unknown): Promise<Started> {
       const { workflowId, replayed, result } = await sagas.start(saga, input, { scope });
-      if (wait && !isBatch && !json) warn(`Waiting. To see for what: ${withFlagsIn(`npx stepkey show ${workflowId}`)}`);
+      if (wait && !isBatch && !json)
+        warn(`Waiting. To see its progress: ${withFlagsIn(`npx stepkey show ${workflowId}`)}`);
       return { workflowId, replayed, outcome: wait ? await result() : undefined };
     }
 
