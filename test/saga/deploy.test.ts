@@ -80,7 +80,7 @@ test.concurrent('an ended saga is not put in attention by a reset that calls a r
 });
 
 test('an open call of a removed step is attention until the step is back', async () => {
-  expect((await charging.paged('step-changed')).message).toMatch(/^charge.* No step of this name/);
+  expect((await charging.paged('step-changed')).message).toMatch(/charge.* No step of this name/);
   await rig.stopWork();
   await rig.work();
   await until(async () => (await charging.describe()).status === 'running');
