@@ -38,8 +38,8 @@ export async function noteVerdict(
       verdict.reason === 'input-mismatch' ? `${label} differs in: ${verdict.detail}.` : `${label}: ${verdict.detail}`;
     // After a retry, the row that a remedy must act on has another key than the one that its call is known by.
     const concern = { reason: verdict.reason, detail, keys: [...new Set([verdict.key, key])], run };
-    // A call that has got past one obstacle and met another must not stay flagged for the first.
-    return isCall && ours && reason !== verdict.reason ? flagSaga(sql, saga, concern) : raise(sql, saga, concern);
+    // A run's request that has got past one obstacle and met another must not stay flagged for the first.
+    return run && ours && reason !== verdict.reason ? flagSaga(sql, saga, concern) : raise(sql, saga, concern);
   }
   return ours && flagSaga(sql, saga, null);
 }

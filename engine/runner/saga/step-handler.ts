@@ -21,14 +21,29 @@ const SERVICES_REST_MS = 30_000;
 
 /** Serves a step's own activity and its undo's. `flagged` is called when the saga's attention has changed. */
 export function stepHandler(runner: Runner, name: string, flagged: () => void): Handler<StepRequest, StepReply> {
+  async function note(request: StepRequest, { sagaId, runId }: Asker, verdict: Verdict): Promise<void> {
+    const subject =
+      request.do === 'run'
+        ? {
+            key: await runner.keyOfCall(sagaId, name, request.callId),
+            label: stepLabel(name, request.callId),
+            run: { id: runId, resumeAt: request.at },
+            isCall: true,
+          }
+        : { key: request.key, label: name, run: { id: runId } };
+    if (await noteVerdict(runner.db, { sagaId, ...subject }, verdict)) flagged();
+  }
+
   return async (request, asker) => {
     const instead =
       request.do === 'run'
         ? ((await readBefore(runner, name, request, asker)) ?? (await holdBack(runner, name, request, asker)))
         : request.do === 'undo' && (await decideUndo(runner, request, asker.sagaId));
+    // It may have been blocked before it was given up, and its flag would hide any other.
+    if (instead && asker.repeated && !(instead instanceof Again)) await note(request, asker, { is: 'done' });
     if (instead) return instead;
     let verdict = carriable(await take(runner, name, request, asker));
-    const { sagaId, runId } = asker;
+    const { sagaId } = asker;
     if (verdict.is === 'blocked' && request.do === 'run') {
       // A call that the saga no longer wants needs nobody's attention. The rollback sees to any row that it has.
       if ((await readSaga(runner.db, sagaId)).status !== 'running') return { is: 'fenced' };
@@ -44,18 +59,7 @@ export function stepHandler(runner: Runner, name: string, flagged: () => void): 
           atMostMs: SERVICES_REST_MS,
         });
     }
-    if (verdict.is === 'blocked' || asker.repeated) {
-      const subject =
-        request.do === 'run'
-          ? {
-              key: await runner.keyOfCall(sagaId, name, request.callId),
-              label: stepLabel(name, request.callId),
-              run: { id: runId, resumeAt: request.at },
-              isCall: true,
-            }
-          : { key: request.key, label: name, run: { id: runId } };
-      if (await noteVerdict(runner.db, { sagaId, ...subject }, verdict)) flagged();
-    }
+    if (verdict.is === 'blocked' || asker.repeated) await note(request, asker, verdict);
     return toReply(verdict, request.do === 'run' ? request.room : 0, runner.db.schema);
   };
 }
