@@ -91,7 +91,18 @@ export const MEDDLING = [
 ] as const;
 
 /** A statement is also one of the five points that follow it here, if it calls that kind of ledger function. */
-export type Point = 'statement' | 'claim' | 'resend' | 'record' | 'decision' | 'ending' | 'send' | 'lookup' | 'read';
+export const POINTS = [
+  'statement',
+  'claim',
+  'resend',
+  'record',
+  'decision',
+  'ending',
+  'send',
+  'lookup',
+  'read',
+] as const;
+export type Point = (typeof POINTS)[number];
 
 export interface Fault {
   /** It strikes when this saga comes to this point for the `at`th time, counted from 0. */

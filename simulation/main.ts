@@ -1,10 +1,11 @@
-import { readFile, writeFile } from 'node:fs/promises';
+import { writeFile } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
 import { Command } from 'commander';
 import { wholeNumber } from '../engine/cli/options';
 import type { Case } from './case';
 import { generate, SAGAS_IN_CASE } from './generate';
 import { type Play, startPlayer, startServer } from './players';
+import { readCase } from './read-case';
 import { shrink } from './shrink';
 import type { Tally, Wrong } from './world';
 
@@ -47,9 +48,7 @@ async function main(): Promise<number> {
   const { seed, sagas, json } = options;
   // A path that cannot be written fails now, and no earlier report is left to be taken for this one.
   if (json) await writeFile(json, '');
-  const saved = await Promise.all(
-    (options.case ?? []).map(async (file) => JSON.parse(await readFile(file, 'utf8')) as Case),
-  );
+  const saved = await Promise.all((options.case ?? []).map(readCase));
   const count = saved.length || Math.ceil(sagas / SAGAS_IN_CASE);
   const caseAt = (index: number): Case =>
     saved[index] ?? generate(seed, index, Math.min(SAGAS_IN_CASE, sagas - index * SAGAS_IN_CASE));
