@@ -1,4 +1,4 @@
-import type { SagaFlag } from '../core/attention';
+import { RUN_COMPLETED, type SagaFlag } from '../core/attention';
 import { isNotice } from '../core/identity';
 import { printable } from '../core/text';
 import type { SagaRecord } from '../model/record';
@@ -41,6 +41,12 @@ export function explainSaga(flag: SagaFlag, found: SagaRecord): Explanation {
 
   switch (reason) {
     case 'abandoned':
+      if (detail === RUN_COMPLETED && status === 'running') {
+        return [
+          `The workflow completed, but the ledger has lost that ending. Its caller may have been told, so do not roll it back. ${stands}`,
+          resume('Complete it again'),
+        ];
+      }
       return [
         `The workflow ${detail} before ${status === 'completed' ? 'its reversal had finished' : 'the saga ended'}. ${stands}`,
         status === 'compensating' ? ['Finish the rollback', to('undo', id)] : resume('Carry on from where it stopped'),

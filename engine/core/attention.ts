@@ -68,6 +68,9 @@ export interface SagaConcern extends Concern<SagaReason> {
 
 export type SagaFlag = SagaConcern & Flag<SagaReason>;
 
+/** The detail of `abandoned` for a saga whose workflow completed it, in commits that the ledger has lost. */
+export const RUN_COMPLETED = 'completed';
+
 export const sameConcern = (a: Concern | null | undefined, b: Concern | null | undefined): boolean =>
   a?.reason === b?.reason && a?.detail === b?.detail;
 

@@ -1,5 +1,5 @@
 import { explain } from '../attention/explain';
-import { type SagaConcern, sameConcern } from '../core/attention';
+import { RUN_COMPLETED, type SagaConcern, sameConcern } from '../core/attention';
 import { Refused } from '../core/errors';
 import { fingerprint } from '../core/identity';
 import type { Wake } from '../core/protocol';
@@ -134,15 +134,17 @@ export class Sync {
     // A run may have begun between the two reads: the first one, or an operator's. That is no reason to page anyone.
     if ((await this.workflows.state(saga.id))?.runId !== latestRun) return { alive: true };
     // Its run completed it in commits that were lost, and a catch-up was cut short before it could restore that ending.
-    // A person would be offered the rollback of a saga whose caller has been told that it completed.
-    if (last?.status === 'COMPLETED' && saga.checked > 0 && !saga.blind && !saga.attention) {
+    const hasCompleted = last?.status === 'COMPLETED';
+    const isTold = saga.attention?.reason === 'abandoned';
+    if (hasCompleted && saga.checked > 0 && !saga.blind && !isTold) {
       await putBehind(this.db, saga.id);
       await this.db.catchUp(saga.id);
       if (!isUnfinished(await readSaga(this.db, saga.id))) return { alive: false };
     }
     // Temporal deletes a closed workflow in time. That is no news, and must not page again or outdate the remedies.
-    if (!last && saga.attention?.reason === 'abandoned') return { alive: false };
-    await this.flag(saga, { reason: 'abandoned', detail: last ? (CLOSED[last.status] ?? 'closed') : 'was deleted' });
+    if (!last && isTold) return { alive: false };
+    const detail = hasCompleted ? RUN_COMPLETED : last ? (CLOSED[last.status] ?? 'closed') : 'was deleted';
+    await this.flag(saga, { reason: 'abandoned', detail });
     return { alive: false };
   }
 

@@ -44,7 +44,11 @@ export function gate(runner: Runner, sync: Sync, flagged: () => void): Gate {
 
   async function compare(id: string, { keys = [], fenced }: Knowledge) {
     const { saga, missing, owing } = await compareSaga(db, id, keys);
-    const agrees = !!saga?.started && !saga.behind && !missing && !(fenced && saga.status === 'running');
+    const isRunning = saga?.status === 'running';
+    // The run may have undone an effect of a direct run that was lost. Nothing can put that back, and to try again at
+    // each request would put the undo in hand in doubt again, whatever a person had said of it.
+    const isLacking = missing && (isRunning || !saga?.blind);
+    const agrees = !!saga?.started && !saga.behind && !isLacking && !(fenced && isRunning);
     return { saga, owing, agrees };
   }
 
@@ -136,11 +140,12 @@ export function gate(runner: Runner, sync: Sync, flagged: () => void): Gate {
     if (!agrees) {
       await restore(id, saga);
       ({ saga, owing, agrees } = await compare(id, knows));
-      // The run has undone an effect of a direct run that was lost. Nothing can put that back, and a person is told.
-      agrees ||= !!saga?.blind && !saga.behind && saga.status !== 'running';
     }
     if (knows.completed && saga?.blind && !saga.behind && saga.status === 'running') return abandon(asker);
     if (!saga || (!agrees && activityType !== 'stepkey.begin')) return notRestored(asker);
+    // A rollback undoes only the effects that the ledger has, and it may have begun long after the catch-up.
+    if (activityType === 'stepkey.rollback' && saga.blind && saga.status === 'compensating')
+      await raiseNotice(db, 'lost-commits', id, id).then(flagged);
 
     const call = request as Partial<Extract<StepRequest, { do: 'run' }>>;
     // The body takes it that those transactions have happened, and so may this call.
@@ -156,8 +161,15 @@ export function gate(runner: Runner, sync: Sync, flagged: () => void): Gate {
     // The saga's attention may be that request's all the same, and would hide any other if nothing cleared it.
     const repeated = asker.repeated || !!saga.attention;
     const reply = await underTrace(saga.dispatch?.trace, () => serve({ ...asker, repeated }));
+    // A row that was lost just now looks as if it had nothing to undo, and a body never asks for an undo again.
+    const { is, recorded } = reply as Telling;
+    if ('asked' in request && !recorded && (is === 'done' || is === 'refused')) {
+      const after = await compare(id, knows);
+      if (!after.agrees || after.saga?.checked !== saga.checked)
+        return new Again('The ledger has just lost commits.', { ms: 0 });
+    }
     // Should the completion be lost, this answer must not be taken as evidence of a rollback.
-    return saga.status === 'completed' && (reply as Telling).is === 'fenced' ? { ...reply, completed: true } : reply;
+    return saga.status === 'completed' && is === 'fenced' ? { ...reply, completed: true } : reply;
   };
 }
 

@@ -52,6 +52,35 @@ test.each([
   expect(await simulate('--jobs', '1', '--case', ...files)).toMatchObject({ wrong: 0, faults: { 'lost commits': 15 } });
 });
 
+function saved(program, faults, how = 'start') {
+  const file = join(mkdtempSync(join(tmpdir(), 'stepkey-')), 'case.json');
+  writeFileSync(file, JSON.stringify({ seed: 1, sagas: [{ id: 1, how, atMs: 0, program, faults }] }));
+  return file;
+}
+
+test('a saga that is cancelled after a loss took the calls of its direct run has a notice of its own', async () => {
+  const program = [call(0, 'keyed-keyed'), call(1, 'keyed-keyed'), call(2, 'keyed-keyed')];
+  const faults = [
+    { on: 'send', at: 0, does: 'lost commits', size: Math.sqrt(10 / 400) },
+    { on: 'statement', at: 22, does: 'cancel', size: 0 },
+  ];
+  const file = saved([...program, { do: 'sleep', id: 3, ms: 60_000 }], faults, 'run');
+  expect(await simulate('--case', file)).toMatchObject({ wrong: 0, remedies: { acknowledge: 2 } });
+});
+
+test('a catch-up undoes all that an earlier run did in an attempt that lost, and needs nobody', async () => {
+  const { attention } = await simulate('--case', join(CASES, 'loss-takes-the-undos-of-an-earlier-runs-loser.json'));
+  expect(attention).toEqual({ 'lost-commits': 1 });
+});
+
+test.each([
+  ['step', [call(0, 'keyed')], []],
+  ['does', [], [{ on: 'send', at: 0, does: 'dies', size: 0 }]],
+])('a case with a misspelt `%s` is refused, with the name of its file', async (field, program, faults) => {
+  const file = saved(program, faults);
+  await expect(simulate('--case', file)).rejects.toThrow(new RegExp(`${file} is not a case[^]*${field}`));
+});
+
 test('a failing case shrinks to what the failure needs', async () => {
   const fails = async ({ sagas }) =>
     sagas.some(({ program, faults }) => JSON.stringify(program).includes('"sleep"') && faults.length > 0);

@@ -1,5 +1,5 @@
 // What a saga's runs say of it, read from their exchanges with the ledger.
-import { isInFailed } from '../../core/attempts';
+import { isInFailed, isWithin } from '../../core/attempts';
 import type { Identity } from '../../core/identity';
 import { type Failure, failure, type Outcome } from '../../core/outcome';
 import {
@@ -107,7 +107,12 @@ export const dropsIn = (exchanges: Exchange[]): GivenUp[] => [
     reply?.is === 'aborted' ? reply.undone.map((call) => ({ ...call, attempt: request.path })) : [],
   ),
   ...ofType(exchanges, 'stepkey.drop').flatMap(({ request }) => request.calls),
-  ...ofType(exchanges, 'stepkey.complete').flatMap(({ request }) => request.drop ?? []),
+  ...ofType(exchanges, 'stepkey.complete').flatMap(({ request: { drop = [], lost = [] } }) => [
+    ...drop,
+    ...callsIn(exchanges).flatMap(({ name, callId, attempt = '' }) =>
+      lost.some((path) => isWithin(attempt, path)) ? { name, callId } : [],
+    ),
+  ]),
   ...(exchanges as Exchange<StepRequest, StepReply>[]).flatMap(({ request, reply }) =>
     request.do === 'undo' && (!reply || reply.is === 'done') ? (request.asked ?? []) : [],
   ),
