@@ -30,10 +30,11 @@ const GUARDS: Record<string, Cut[]> = {
   'a refusal under doubt is not believed': [['model/transitions', 'return row.doubt ? {', 'return false ? {']],
   'the key window': [['model/rules', "if (kind === 'keyed')", 'if (false)']],
   'the watch': [['model/rules', 'row.unwatched || watchMs === 0', 'true']],
-  // The ledger refuses an owner whose lease has ended, and the owner stops by itself. Either is enough.
+  // The ledger refuses an owner whose lease has ended, and the owner stops by itself or when its caller gives up.
   "a direct run's lease": [
     [`${SQL}/direct`, 'AND NOT started AND lease_until IS NOT NULL', ''],
     ['local/direct', '() => this.stop(), PROMPT_MS', '() => undefined, PROMPT_MS'],
+    ['client/run', "signal?.addEventListener('abort', stop)", ''],
   ],
   'a direct run is taken over when its lease ends': [
     [`${SQL}/ledger`, 's.lease_until > clock_timestamp()', 's.lease_until IS NOT NULL'],
