@@ -123,8 +123,8 @@ export function gate(runner: Runner, sync: Sync, flagged: () => void): Gate {
     if (asker.attempt < TRIES_UNTOLD)
       return new Again('Waiting for this run to ask for what an earlier run sent.', { ms: 1000 });
     const keys = left.slice(0, MOST_KEYS_NAMED).map(({ key }) => key);
-    if (await raise(db, found.saga, { reason: 'unasked', detail: stepLabel(name, callId), keys, run: { id: runId } }))
-      flagged();
+    const concern = { reason: 'unasked', detail: stepLabel(name, callId), keys, run: { id: runId } } as const;
+    if (await raise(db, found.saga, concern, await runner.keyOfCall(id, name, callId))) flagged();
     return new Again(`Needs attention (unasked). Run: ${commandLine(`show ${id}`, db.schema)}`);
   }
 

@@ -11,14 +11,19 @@ import type { Asker } from './handler';
 
 const BLOCKS = ['input-mismatch', 'step-changed', 'maybe-undone', 'no-services', 'step-unpolled'];
 
+const blocks = ({ attention }: SagaRow, key: string): boolean =>
+  BLOCKS.includes(attention?.reason ?? '') && !!attention?.keys?.includes(key);
+
 /**
  * Flags the saga, unless it is flagged already: a saga stores one flag. Other blocked steps keep asking, and raise
- * theirs when it clears.
+ * theirs when it clears. `asking` is the key of the request that has met this obstacle. If the flag is about an earlier
+ * obstacle of that request, it is out of date.
  */
-export async function raise(sql: Sql, saga: SagaRow, concern: SagaConcern): Promise<boolean> {
+export async function raise(sql: Sql, saga: SagaRow, concern: SagaConcern, asking?: string): Promise<boolean> {
   const { attention } = saga;
   const fromAnotherRun = attention?.run && concern.run && attention.run.id !== concern.run.id;
-  return (!attention || !!fromAnotherRun) && flagSaga(sql, saga, concern);
+  const isPast = !!asking && blocks(saga, asking) && attention?.reason !== concern.reason;
+  return (!attention || !!fromAnotherRun || isPast) && flagSaga(sql, saga, concern);
 }
 
 /** Raises the attention for a `blocked` verdict on the step `subject`, or clears it after any other. */
@@ -29,8 +34,6 @@ export async function noteVerdict(
 ): Promise<boolean> {
   const { sagaId, key, label, run, isCall } = subject;
   const saga = await readSaga(sql, sagaId);
-  const { reason, keys } = saga.attention ?? {};
-  const ours = BLOCKS.includes(reason ?? '') && !!keys?.includes(key);
   if (verdict.is === 'blocked') {
     // The saga has just stopped wanting the call, so nothing would ever clear the flag.
     if (isCall && saga.status !== 'running') return false;
@@ -38,10 +41,9 @@ export async function noteVerdict(
       verdict.reason === 'input-mismatch' ? `${label} differs in: ${verdict.detail}.` : `${label}: ${verdict.detail}`;
     // After a retry, the row that a remedy must act on has another key than the one that its call is known by.
     const concern = { reason: verdict.reason, detail, keys: [...new Set([verdict.key, key])], run };
-    // A run's request that has got past one obstacle and met another must not stay flagged for the first.
-    return run && ours && reason !== verdict.reason ? flagSaga(sql, saga, concern) : raise(sql, saga, concern);
+    return raise(sql, saga, concern, run && key);
   }
-  return ours && flagSaga(sql, saga, null);
+  return blocks(saga, key) && flagSaga(sql, saga, null);
 }
 
 /**
