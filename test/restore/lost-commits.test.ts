@@ -53,12 +53,17 @@ const startedAgain = (status, plan, scripts, effects) => async (story) => {
   expect(sends()).toEqual(before);
 };
 
+const forgotten = new Set();
+
 /** The ledger keeps `step` and loses its undo. `ship` is refused only once, so a second try would land. */
 async function resumedAfresh(story, step, { deleted = false } = {}) {
   const saga = await pausedUntilMark(story, [step, 'pause', 'ship'], { ship: refuse });
   await expectEnding(saga, 'compensated', [step, `${step}.undo`]);
   await saga.workflow.result().catch(() => undefined);
-  if (deleted) await story.rig.forget(saga);
+  if (deleted) {
+    forgotten.add(saga.handle().workflowId);
+    await story.rig.forget(saga);
+  }
   await story.lose();
 
   await saga.seen(hasStopped);
@@ -269,7 +274,9 @@ function around(how, scenarios) {
   const { rig, loss } = aroundOneLoss(how, scenarios);
 
   test('a person is told once, and of an interval that holds all that was lost', async () => {
-    const ofLoss = (told) => told.filter(({ reason }) => reason === 'lost-commits');
+    // A saga whose workflow was deleted has a notice of its own if it is rolled back.
+    const isOfForgotten = ({ workflowId }) => forgotten.has(workflowId.replace('ledger:lost-commits/', ''));
+    const ofLoss = (told) => told.filter((one) => one.reason === 'lost-commits' && !isOfForgotten(one));
     expect(ofLoss(loss.toldBefore)).toEqual([]);
     await eventually(() => ofLoss(rig.told).length > 0);
     expect(ofLoss(rig.told)).toHaveLength(1);
