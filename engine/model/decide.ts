@@ -115,13 +115,16 @@ function inDoubt(row: StepHead, situation: Situation): Action {
   const isAbsent = saw === 'nothing' && now >= settled;
   if (isAbsent && final) return { do: 'fail', failure: final };
   if (isAbsent && sending) return { do: 'send', by: Infinity };
-  if (saw && sending && repeatIsSafe) return repeat;
+  // After lost commits, a repeat cannot tell a new effect from an old one that was undone, and a person would be asked.
+  // A lookup that finds nothing can, so it is waited for.
+  const mayRepeat = repeatIsSafe && !(row.unwitnessed && row.terms.undo === 'effect');
+  if (saw && sending && mayRepeat) return repeat;
 
   // What is left is when to look: as soon as the answer could be acted on, and otherwise at a slowing pace.
   const wasAbsent = row.looked?.saw === 'nothing' && row.looked.at >= settled;
   const pollAt = nextLookAt(row, code, OWNER_LOOK_GAP_MS);
   const lookup: Action = { do: 'lookup' };
-  if (sending) return at(wasAbsent || repeatIsSafe ? sendAt : Math.max(pollAt, sendAt), now, lookup);
+  if (sending) return at(wasAbsent || mayRepeat ? sendAt : Math.max(pollAt, sendAt), now, lookup);
   if (!wasAbsent) return at(pollAt, now, lookup);
   return final ? lookup : watch(row, situation);
 }
