@@ -180,9 +180,7 @@ function* ofLocks({ customers, books }: World): Iterable<string> {
   }
 }
 
-function* ofLimits({ receivers: { limitedLog }, faults }: World): Iterable<string> {
-  // A process that freezes after it was admitted sends when it wakes, and nothing can prevent that.
-  if (faults.has(/freezes/)) return;
+function* ofLimits({ receivers: { limitedLog } }: World): Iterable<string> {
   const { limit, per } = LIMITS.rate;
   if (limitedLog.some(({ atOnce }) => atOnce > LIMITS.concurrency)) yield "The receiver's concurrency was exceeded.";
   if (limitedLog.some(({ at }, index) => at - (limitedLog[index - limit]?.at ?? -Infinity) < per))

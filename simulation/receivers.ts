@@ -87,7 +87,7 @@ export class Receivers {
 
     const isDown = step.isLimited && now() < this.downUntil;
     const answer = step.isLimited
-      ? this.limited(() => (isDown ? Promise.reject(new TryLater('Down')) : this.serve(request, due)))
+      ? this.limited(process, () => (isDown ? Promise.reject(new TryLater('Down')) : this.serve(request, due)))
       : this.serve(request, due);
     world.faults.strikesProcess(due, 'after', process);
     return this.deliver(request, answer);
@@ -105,7 +105,9 @@ export class Receivers {
       return world.books.under(key).map(outputOf);
     };
     const isDown = step.isLimited && now() < this.downUntil;
-    const answer = step.isLimited ? this.limited(() => (isDown ? Promise.reject(noAnswer()) : find())) : find();
+    const answer = step.isLimited
+      ? this.limited(process, () => (isDown ? Promise.reject(noAnswer()) : find()))
+      : find();
     world.faults.strikesProcess(due, 'after', process);
     return this.deliver(request, answer);
   }
@@ -122,13 +124,15 @@ export class Receivers {
     });
   }
 
-  private async limited(serve: () => Promise<unknown>): Promise<unknown> {
+  private async limited({ freezes }: Process, serve: () => Promise<unknown>): Promise<unknown> {
     this.world.count('constructs', 'limited receiver');
-    this.limitedLog.push({ at: now(), atOnce: (this.inHand += 1) });
+    // A process that freezes after it was admitted sends when it wakes, and nothing can prevent that.
+    const counts = freezes === 0;
+    if (counts) this.limitedLog.push({ at: now(), atOnce: (this.inHand += 1) });
     const answer = serve();
     answer.catch(() => undefined);
     await pause(LIMITED_MS);
-    this.inHand -= 1;
+    if (counts) this.inHand -= 1;
     return answer;
   }
 
