@@ -76,7 +76,7 @@ function* ofSaga(world: World, { plan, told, reversal }: Customer): Iterable<str
   }
 
   // A transaction that was lost is made again later, and so out of its order.
-  if (losses.touched.has(plan.id)) return;
+  if (losses.touched.has(plan.id) && [...calls.values()].some(({ step }) => step.includes('transaction'))) return;
   const stands = (call: number, at: Entry): boolean =>
     typeof undoOf(call) === 'object' &&
     balance(ofCall(call, at.number).filter(({ isTooLate }) => !isTooLate)) > 0 &&

@@ -183,11 +183,14 @@ export class Runner {
     const view = await readStep(this.db, key);
     if (!view || view.row.skipped) return { is: 'done', skipped: view?.row.skipped };
     const { row } = view;
-    // The effect was in commits that the ledger has lost. A rollback asks again what is left, and settles any doubt.
-    if (!hasEffect(row))
-      return row.owed && row.state === 'open'
-        ? { is: 'wait', key, ms: POLL_MS, on: 'another send', sent: false }
-        : { is: 'done' };
+    // The record of the effect was in commits that the ledger has lost. A doubt is settled here and now, since the
+    // rollback would otherwise go on to earlier effects, out of order.
+    if (row.state === 'open') {
+      const settling = row.owed ? undefined : await this.followUp(key, 'closer');
+      if (settling && settling.is !== 'done') return settling;
+      return { is: 'wait', key, ms: row.owed ? POLL_MS : 0, on: 'another send', sent: false };
+    }
+    if (!hasEffect(row)) return { is: 'done' };
     if (view.expired) {
       const detail = 'Retention dropped its input before its effect turned up.';
       return row.late ? { is: 'blocked', key, reason: 'step-changed', detail } : { is: 'done' };

@@ -161,9 +161,9 @@ export function gate(runner: Runner, sync: Sync, flagged: () => void): Gate {
     // The saga's attention may be that request's all the same, and would hide any other if nothing cleared it.
     const repeated = asker.repeated || !!saga.attention;
     const reply = await underTrace(saga.dispatch?.trace, () => serve({ ...asker, repeated }));
-    // A row that was lost just now looks as if it had nothing to undo, and a body never asks for an undo again.
+    // A row that was lost just now looks as if it had nothing to undo, and the run would go on past it.
     const { is, recorded } = reply as Telling;
-    if ('asked' in request && !recorded && (is === 'done' || is === 'refused')) {
+    if ((request as Partial<StepRequest>).do === 'undo' && !recorded && (is === 'done' || is === 'refused')) {
       const after = await compare(id, knows);
       if (!after.agrees || after.saga?.checked !== saga.checked)
         return new Again('The ledger has just lost commits.', { ms: 0 });
