@@ -90,7 +90,9 @@ async function holdBack(
   if (key) {
     // It may have been sent, so only its row can say how it ended.
     const verdict = dropped && (await runner.followUp(key, 'closer'));
-    return verdict && verdict.is !== 'done' ? replyTo(verdict, 0, runner.db.schema) : undefined;
+    if (verdict && verdict.is !== 'done') return replyTo(verdict, 0, runner.db.schema);
+    // After a person's retry, the call would go on under a new key, which the ledger refuses it.
+    if (!dropped || !(await readStep(runner.db, key))?.row.replaced) return undefined;
   }
   const refuse = async (code: string, message: string): Promise<StepReply> => ({
     is: 'failed',
