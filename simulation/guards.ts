@@ -92,10 +92,11 @@ async function copyWithout(cuts: Cut[]): Promise<string> {
   return folder;
 }
 
-async function isCaught(url: string, name: string, index: number): Promise<boolean> {
+async function isCaught(name: string): Promise<boolean> {
+  const { url, stop } = await startServer();
   const folder = await copyWithout(GUARDS[name] ?? []);
-  const player = startPlayer(url, `guard_${index}`, join(folder, 'dist/simulation'));
-  const control = startPlayer(url, `control_${index}`);
+  const player = startPlayer(url, 'guard', join(folder, 'dist/simulation'));
+  const control = startPlayer(url, 'control');
   try {
     for (let played = 0; played < sagas;) {
       const found = generate(seed, played / SAGAS_IN_CASE);
@@ -111,16 +112,15 @@ async function isCaught(url: string, name: string, index: number): Promise<boole
   } finally {
     player.stop();
     control.stop();
+    await stop();
     await rm(folder, { recursive: true });
   }
 }
 
 async function main(): Promise<number> {
-  const server = await startServer();
   const limit = pLimit(availableParallelism());
   const names = Object.keys(GUARDS).filter((name) => !only || only.some((text) => name.includes(text)));
-  const caught = await Promise.all(names.map((name, index) => limit(() => isCaught(server.url, name, index))));
-  await server.stop();
+  const caught = await Promise.all(names.map((name) => limit(() => isCaught(name))));
   return names.length > 0 && caught.every(Boolean) ? 0 : 1;
 }
 

@@ -53,10 +53,8 @@ async function main(): Promise<number> {
   const caseAt = (index: number): Case =>
     saved[index] ?? generate(seed, index, Math.min(SAGAS_IN_CASE, sagas - index * SAGAS_IN_CASE));
 
-  const server = await startServer();
-  const players = Array.from({ length: Math.min(options.jobs, count) }, (_, job) =>
-    startPlayer(server.url, `player_${job}`),
-  );
+  const servers = await Promise.all(Array.from({ length: Math.min(options.jobs, count) }, startServer));
+  const players = servers.map(({ url }) => startPlayer(url, 'player'));
   const tally: Tally = { constructs: {}, faults: {}, attention: {}, remedies: {} };
   const totals = { sagas: 0, wrong: 0, statements: 0, digest: 0 };
   const failures: Failure[] = [];
@@ -90,7 +88,7 @@ async function main(): Promise<number> {
   const small: Failure[] = [];
   for (const failure of kinds.slice(0, options.shrink)) small.push(await shrunk(failure, players[0]?.play as Play));
   for (const player of players) player.stop();
-  await server.stop();
+  await Promise.all(servers.map((server) => server.stop()));
 
   const sorted = Object.entries(tally).map(([what, counts]) => [
     what,

@@ -1,4 +1,4 @@
-// The child processes that play cases, and the PostgreSQL that they share.
+// The child processes that play cases, and their PostgreSQL servers.
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
@@ -9,12 +9,16 @@ import type { Played } from './player';
 
 export type Play = (found: Case) => Promise<Played>;
 
-/** A server of its own, which need not survive a crash: losing commits is a fault that the cases make for themselves. */
+/**
+ * A server for one player at a time. Anyone else's open transaction would keep dead rows in place, which changes where
+ * new rows go, and so the order of rows that tie. It need not survive a crash: the cases lose commits for themselves.
+ */
 export async function startServer(): Promise<{ url: string; stop(): Promise<void> }> {
   const server = await startPostgres();
   const client = new Client(server.url);
   await client.connect();
-  for (const setting of ['fsync', 'full_page_writes']) await client.query(`ALTER SYSTEM SET ${setting} = off`);
+  for (const setting of ['fsync', 'full_page_writes', 'autovacuum'])
+    await client.query(`ALTER SYSTEM SET ${setting} = off`);
   await client.query('SELECT pg_reload_conf()');
   await client.end();
   return server;
