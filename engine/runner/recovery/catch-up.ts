@@ -68,8 +68,8 @@ export async function catchUp(
     return rebuilt.some(isOwed);
   });
 
-  // Lost `transaction` steps are made again. If this process dies first, the reconciler makes them, and flags a saga
-  // whose workflow has closed as `abandoned`.
+  // Lost `transaction` steps are made again. If this process dies first, the reconciler makes them. If the saga's
+  // workflow has completed, it also repeats this catch-up, to restore that ending.
   if (isOwing) await redoOwed(runner, id);
   if (!outcome) return;
   for (const { key } of (await end(db, id, outcome, used)) ?? []) await runner.undo(key);
