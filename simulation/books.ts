@@ -10,6 +10,8 @@ export interface Entry extends Order {
   at: number;
   /** It broke the step's promise about `settle`, so all that the engine can do is find it. */
   isTooLate?: boolean;
+  /** A direct run or a `once` sent it, so no workflow knows of it. */
+  isDirect?: boolean;
   isByHand?: boolean;
   isTransaction?: boolean;
 }

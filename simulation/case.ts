@@ -111,6 +111,8 @@ export interface Fault {
   does: (typeof PROCESS_FAULTS | typeof LEDGER_FAULTS | typeof RECEIVER_FAULTS | typeof MEDDLING)[number];
   /** From 0 to 1: how long or how much, on a scale that depends on the fault. */
   size: number;
+  /** A freeze ends early, once other processes have taken this saga through so many more points. */
+  until?: number;
 }
 
 export interface Case {

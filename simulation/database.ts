@@ -11,6 +11,9 @@ const clockIn = (schema: string, name: string): string =>
   `CREATE FUNCTION ${schema}.${name}() RETURNS timestamptz LANGUAGE sql STABLE
    AS $$ SELECT timestamptz 'epoch' + current_setting('simulation.now')::bigint * interval '1 ms' $$;`;
 
+/** The ids of the sagas that a loss took whole, the keys of the rows that it took, and the sagas whose ending it took. */
+export type Lost = Record<'sagas' | 'keys' | 'endings', string[]>;
+
 export class SimulatedDatabase implements Exclusive {
   holder: object | undefined;
   /** The connections whose transaction the server has ended. */
@@ -75,9 +78,15 @@ export class SimulatedDatabase implements Exclusive {
   }
 
   /** Goes back to the mark, on what the ledger takes for another server, as after a replica's promotion. */
-  async loseCommits(): Promise<void> {
+  async loseCommits(): Promise<Lost> {
+    const { client, schema } = this;
+    const gone = (column: string, table: string, where = 'true'): string =>
+      `ARRAY(SELECT ${column}::text FROM ${schema}.${table} WHERE ${where} EXCEPT SELECT ${column}::text FROM kept_${table} WHERE ${where} ORDER BY 1)`;
+    const { rows } = await client.query<Lost>(`SELECT ${gone('id', 'sagas')} AS sagas, ${gone('key', 'steps')} AS keys,
+      ${gone('id', 'sagas', 'ended_at IS NOT NULL')} AS endings`);
     await this.restore('kept');
-    await this.client.query(`UPDATE ${this.schema}.ledger SET home = 'the old primary', server = 'the old primary'`);
+    await client.query(`UPDATE ${schema}.ledger SET home = 'the old primary', server = 'the old primary'`);
+    return rows[0] as Lost;
   }
 
   close(): Promise<void> {

@@ -10,6 +10,7 @@ export class Faults {
   private readonly happened = new Map<string, Set<number>>();
   private readonly counts = new Map<string, number>();
   private readonly owners = new Map<Fault, number>();
+  private sleepers: { saga: number; pointsLeft: number; wake(): void }[] = [];
 
   constructor(private readonly world: World) {}
 
@@ -27,6 +28,7 @@ export class Faults {
   next(saga: number, on: Point): Fault[] {
     const at = this.counts.get(saga + on) ?? 0;
     this.counts.set(saga + on, at + 1);
+    if (on !== 'statement') this.overtake(saga);
     const plan = this.world.planOf(saga);
     const due = plan.faults.filter((fault) => fault.on === on && fault.at === at);
     const isMeddling = ({ does }: Fault): boolean => (MEDDLING as readonly string[]).includes(does);
@@ -49,10 +51,20 @@ export class Faults {
     const { fleet, times } = this.world;
     const fault = due.find(({ does }) => does === `dies ${side}` || does === `freezes ${side}`);
     if (!fault) return false;
-    this.note(this.owners.get(fault) ?? -1, `${fault.does}: ${fault.on}`);
+    const saga = this.owners.get(fault) ?? -1;
+    this.note(saga, `${fault.does}: ${fault.on}`);
     if (fault.does.startsWith('dies')) fleet.kill(process, SECOND + fault.size * 20 * SECOND);
-    else fleet.freeze(process, SECOND + fault.size ** 3 * 2 * times.keyWindow);
+    else {
+      const wake = fleet.freeze(process, SECOND + fault.size ** 3 * 2 * times.keyWindow);
+      if (fault.until) this.sleepers.push({ saga, pointsLeft: fault.until, wake });
+    }
     return true;
+  }
+
+  /** Work takes no simulated time, so a freeze that only a timer ends would seldom end in the middle of any. */
+  private overtake(saga: number): void {
+    for (const sleeper of this.sleepers) if (sleeper.saga === saga && (sleeper.pointsLeft -= 1) === 0) sleeper.wake();
+    this.sleepers = this.sleepers.filter(({ pointsLeft }) => pointsLeft > 0);
   }
 
   private async meddle(plan: SagaPlan, { does, size }: Fault): Promise<void> {

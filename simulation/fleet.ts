@@ -46,12 +46,20 @@ export class Fleet {
     });
   }
 
-  freeze(process: Process, ms: number): void {
-    if (process.state !== 'alive') return;
+  /** Gives a function that ends the freeze early. */
+  freeze(process: Process, ms: number): () => void {
+    if (process.state !== 'alive') return () => undefined;
     process.state = 'frozen';
-    process.freezes += 1;
-    if (ms > HEARTBEAT_TIMEOUT_MS) after(HEARTBEAT_TIMEOUT_MS, () => process.mourners.forEach((mourn) => mourn()));
-    after(ms, () => void (process.state === 'frozen' && (process.state = 'alive')));
+    const freeze = (process.freezes += 1);
+    const ifStill = (action: () => void) => (): void =>
+      void (process.state === 'frozen' && process.freezes === freeze && action());
+    const wake = ifStill(() => (process.state = 'alive'));
+    after(ms, wake);
+    after(
+      HEARTBEAT_TIMEOUT_MS,
+      ifStill(() => process.mourners.forEach((mourn) => mourn())),
+    );
+    return wake;
   }
 
   /** Replaces every worker with one that lacks these steps. */

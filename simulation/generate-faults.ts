@@ -66,8 +66,11 @@ export function faultsFor(dice: Dice, program: Program): Fault[] {
     send: sends,
   };
   const faults: Fault[] = [];
-  const add = (on: Point, at: number, weights: Weights): void =>
-    void faults.push({ on, at, does: dice.weighted(weights), size: dice.below(100) / 100 });
+  const add = (on: Point, at: number, weights: Weights): void => {
+    const fault = { on, at, does: dice.weighted(weights), size: dice.below(100) / 100 };
+    const isOvertaken = fault.does.startsWith('freezes') && dice.chance(0.6);
+    faults.push(isOvertaken ? { ...fault, size: 0.6 + fault.size * 0.4, until: 1 + dice.below(4) } : fault);
+  };
 
   while (dice.chance(faults.length === 0 ? 0.65 : 0.42)) {
     const points = { statement: 1.5, claim: 0.7, record: 0.4, decision: decisions && 1, ending: 0.7, send: 6 };
@@ -87,7 +90,7 @@ export function faultsFor(dice: Dice, program: Program): Fault[] {
   }
   if (count('branch') > 0 && dice.chance(0.5)) {
     add('read', 0, { 'reads waver': 1 });
-    if (dice.chance(0.5)) add('read', 0, { 'freezes after': 1, 'hand-over': 1 });
+    if (dice.chance(0.5)) add('read', 0, { 'freezes after': 2, 'hand-over': 1 });
   }
   return faults;
 }

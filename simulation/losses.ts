@@ -1,14 +1,16 @@
 // Has the ledger lose commits, as when a replica that lagged is promoted.
-import type { Process } from './process';
-import { now } from './time';
+import type { Entry } from './books';
+import { now, pause, SECOND } from './time';
 import type { World } from './world';
 
 export class Losses {
   /** The last has no end while its commits are still being made. */
   readonly intervals: { from: number; to?: number }[] = [];
-  /** The sagas that lost something which no workflow could remember. */
-  readonly unwitnessed = new Set<number>();
   readonly touched = new Set<number>();
+  readonly lostWhole = new Set<number>();
+  /** By saga: when a loss took its ending. */
+  readonly lostEndings = new Map<number | undefined, number>();
+  private readonly lostKeys = new Set<string>();
   mayBegin = true;
   private statementsLeft = 0;
   private second: (() => Promise<void>) | undefined;
@@ -28,6 +30,12 @@ export class Losses {
     return !this.isLosing && !this.second;
   }
 
+  /** Whether the record of this entry was lost, with no workflow to remember it. A person's command is such a record. */
+  isUnwitnessed = ({ key, at, isDirect, isByHand }: Entry): boolean =>
+    isByHand
+      ? this.intervals.some(({ from, to = Infinity }) => from <= at && at <= to)
+      : !!isDirect && this.lostKeys.has(key);
+
   /** Little more will happen, so an interval ends at the next statement. True if none is left to end. */
   hurry(): boolean {
     this.statementsLeft = 0;
@@ -44,17 +52,21 @@ export class Losses {
   }
 
   /** Notes whose commits are being lost. Intervals, and the gap before a second, are measured in statements. */
-  async afterStatement(process: Process, sagas: number[]): Promise<void> {
+  async afterStatement(sagas: number[]): Promise<void> {
     const { world, isLosing } = this;
-    for (const saga of isLosing ? sagas : []) {
-      this.touched.add(saga);
-      if (process.role === 'caller' && world.planOf(saga).how !== 'start') this.unwitnessed.add(saga);
-    }
+    for (const saga of isLosing ? sagas : []) this.touched.add(saga);
     if ((this.statementsLeft -= 1) > 0 || world.database.holder) return;
     if (!isLosing) return this.second?.();
     Object.assign(this.intervals.at(-1) ?? {}, { to: now() });
     // So soon that the first loss is still being mended when the second begins.
     this.statementsLeft = 1 + (this.touched.size ** 2 % 150);
-    await world.loseCommits();
+    const lost = await world.loseCommits();
+    for (const saga of lost.sagas.flatMap((id) => world.sagaIn([id]) ?? [])) {
+      this.lostWhole.add(saga);
+      // Some callers repeat it while the receivers still know its keys. The others do so much later.
+      if (saga % 3 > 0) world.inBackground(pause(saga * SECOND).then(() => world.customerOf(saga).ask('run')));
+    }
+    for (const id of lost.endings) this.lostEndings.set(world.sagaIn([id]), now());
+    for (const key of lost.keys) this.lostKeys.add(key);
   }
 }

@@ -3,6 +3,7 @@ import { type Attention, type Description, NotFound, Refused, Unavailable } from
 import { handleOf } from '../engine/client/handle';
 import { list } from '../engine/client/list';
 import { perform } from '../engine/client/perform';
+import { isWithin } from '../engine/core/attempts';
 import type { Remedy } from '../engine/core/remedy';
 import { balance } from './books';
 import { hash } from './dice';
@@ -31,9 +32,12 @@ export class Operator {
     if (this.needsAction(attention)) this.attendTo(attention.workflowId);
   };
 
-  /** A lookup's refusal counts only if the engine heard the request accepted. Otherwise it fails until a person decides. */
-  private needsAction = ({ reason, key = '' }: Attention): boolean =>
-    !PASSING.includes(reason) || (reason === 'lookup-failing' && this.world.receivers.hasRefused(key));
+  private needsAction = ({ reason, key = '', message }: Attention): boolean =>
+    !PASSING.includes(reason) ||
+    // A lookup's refusal counts only if the engine heard the request accepted. Otherwise it fails until a person decides.
+    (reason === 'lookup-failing' && this.world.receivers.hasRefused(key)) ||
+    // The row was rebuilt by a worker that lacked the step, so no deploy will fit it.
+    (reason === 'step-changed' && /Its kind was|no longer has an undo/.test(message));
 
   /** False if it must be tried again. A refusal says that the saga has moved on, so it calls for another look. */
   async act(saga: number, action: (process: Process) => Promise<unknown>): Promise<boolean> {
@@ -108,6 +112,7 @@ export class Operator {
       );
     const isHopeful = hash(seed, this.told.length) < 0.5;
     const step = saga.steps.find((one) => one.key === key);
+    const otherKey = /under the key (\S+)\./.exec(message)?.[1] ?? '';
     const skip = (remedy = offered('skip')): Choice => {
       const effectKey = saga.steps.find((one) => one.key === remedy?.target)?.undoes ?? remedy?.target ?? '';
       if (!saga.steps.every((one) => receivers.isSettled(one.key))) return undefined;
@@ -117,14 +122,17 @@ export class Operator {
     const giveUp = (): Choice => (offered('undo') ? { remedy: offered('undo') } : skip());
     if (!receivers.isSettled(key)) return undefined;
 
+    if (message.includes('no longer has an undo')) return skip();
+
     switch (reason) {
+      case 'step-changed':
       case 'overrun':
       case 'lookup-failing':
       case 'in-doubt': {
         const [effect] = books.under(key);
         if (effect)
           return { remedy: offered('resolve', { landed: true }), output: step?.undoes ? undefined : outputOf(effect) };
-        const retriedAs = /under the key (\S+)\./.exec(message)?.[1] ?? '';
+        const retriedAs = otherKey;
         if (!receivers.isSettled(retriedAs)) return undefined;
         if (receivers.wasAsked(retriedAs) && offered('retry')) return { remedy: offered('retry') };
         this.undoByHand(retriedAs);
@@ -152,8 +160,7 @@ export class Operator {
         };
       }
       case 'not-redone':
-        this.world.excuse(this.world.sagaIn([saga.workflowId]));
-        return { remedy: offered('resolve') };
+        return receivers.isSettled(otherKey) ? (this.redoByHand(key, saga), { remedy: offered('resolve') }) : undefined;
       case 'lost-commits':
         return { remedy: offered('acknowledge') };
       case 'stuck':
@@ -172,6 +179,18 @@ export class Operator {
     return { remedy };
   }
 
+  /** Makes a lost transaction's write if the saga relies on it, and takes back an undo that has lost its effect. */
+  private redoByHand(key: string, saga: Description): void {
+    const { books, receivers } = this.world;
+    const order = receivers.transactionUnder(key);
+    if (!order) return;
+    const left = balance(books.of(order.saga, order.call));
+    const step = saga.steps.find((one) => one.key === key);
+    const failed = saga.attempts.filter(({ failure, path }) => failure && isWithin(step?.attempt ?? '', path));
+    const isReliedOn = ['running', 'completed'].includes(saga.phase) && failed.length === 0;
+    if (left < (isReliedOn ? 1 : 0)) this.byHand({ ...order, key, change: 1, at: now() });
+  }
+
   private undoByHand(key: string): void {
     const { books } = this.world;
     const [effect] = books.under(key);
@@ -180,9 +199,6 @@ export class Operator {
   }
 
   private byHand(entry: Parameters<World['books']['add']>[0]): void {
-    const { books, losses } = this.world;
-    books.add({ ...entry, at: now(), isByHand: true, isTooLate: false, isTransaction: false });
-    // The command that records this may be lost, and then only the notice of the loss speaks of it.
-    if (losses.isLosing) losses.unwitnessed.add(entry.saga);
+    this.world.books.add({ ...entry, at: now(), isByHand: true, isTooLate: false, isTransaction: false });
   }
 }

@@ -9,6 +9,7 @@ const fault = z.object({
   at: z.int(),
   does: z.enum([...PROCESS_FAULTS, ...LEDGER_FAULTS, ...RECEIVER_FAULTS, ...MEDDLING]),
   size: z.number(),
+  until: z.int().optional(),
 });
 const saga = z.object({
   id: z.int(),

@@ -45,6 +45,7 @@ export class Receivers {
   private readonly inTransit = new Map<string, number>();
   private readonly accepted = new Map<string, 'pending' | 'refused'>();
   private readonly asked = new Set<string>();
+  private readonly transactions = new Map<string, Order>();
 
   constructor(private readonly world: World) {}
 
@@ -55,6 +56,7 @@ export class Receivers {
   }
 
   hasRefused = (key: string): boolean => this.accepted.get(key) === 'refused';
+  transactionUnder = (key: string): Order | undefined => this.transactions.get(key);
   wasAsked = (key: string): boolean => this.asked.has(key);
 
   changeReads = (saga: number, how: 'once' | 'each time'): void => void this.changingReads.set(saga, how);
@@ -197,7 +199,7 @@ export class Receivers {
     return this.world.books.under(key).findLast(({ at }) => now() - at < this.world.times.keyWindow);
   }
 
-  private apply({ key, manner, order, forwardKey }: Request, isTooLate: boolean): unknown {
+  private apply({ key, manner, order, forwardKey, process }: Request, isTooLate: boolean): unknown {
     const { books } = this.world;
     this.accepted.delete(key);
     const earlier = books.under(key);
@@ -206,12 +208,14 @@ export class Receivers {
       manner.kind === 'keyed' ? this.remembered(key) : manner.kind === 'repeatable' && stands && earlier.at(-1);
     if (same) return outputOf(same);
     if (manner.kind === 'keyed') this.keyed.push({ saga: order.saga, at: now() });
-    return outputOf(books.add({ ...order, key, change: forwardKey ? -1 : 1, at: now(), isTooLate }));
+    const isDirect = process.role === 'caller';
+    return outputOf(books.add({ ...order, key, change: forwardKey ? -1 : 1, at: now(), isTooLate, isDirect }));
   }
 
   private async transact({ order, key, forwardKey }: Request, tx: Tx, due: Fault[]): Promise<unknown> {
     const { books, faults, database } = this.world;
     const entry = books.draft({ ...order, key, change: forwardKey ? -1 : 1, at: now(), isTransaction: true });
+    this.transactions.set(key, order);
     await tx.query(`INSERT INTO ${database.schema}.books VALUES ($1)`, [entry.number]);
     this.drafts.push(entry);
     if (faults.strikes(due, 'refused')) throw new Rejected('No.');

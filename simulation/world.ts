@@ -8,12 +8,12 @@ import { Books } from './books';
 import type { Call, Case, SagaPlan } from './case';
 import { type Times, timesOf } from './catalogue';
 import { Customer } from './customer';
-import type { SimulatedDatabase } from './database';
+import type { Lost, SimulatedDatabase } from './database';
 import { Faults } from './faults';
 import { Fleet } from './fleet';
 import { Losses } from './losses';
 import { Operator } from './operator';
-import { type Process, RETENTION_MS } from './process';
+import { RETENTION_MS } from './process';
 import { Receivers } from './receivers';
 import { Scheduler } from './scheduler';
 import { after, clock, DAY, now, pause, SECOND } from './time';
@@ -37,8 +37,6 @@ export class World {
   readonly times: Times;
   readonly tally = emptyTally();
   readonly wrongs: Wrong[] = [];
-  /** The sagas whose tables a person has put right, in a way that the books do not follow. */
-  readonly excused = new Set<number | undefined>();
   readonly books = new Books();
   readonly receivers = new Receivers(this);
   readonly faults = new Faults(this);
@@ -72,7 +70,6 @@ export class World {
   planOf = (saga: number): SagaPlan => this.customerOf(saga).plan;
   definitionOf = (saga: number): Saga => this.definitions.get(saga) as Saga;
   wrong = (saga: number | undefined, problem: string): void => void this.wrongs.push({ saga, problem });
-  excuse = (saga: number | undefined): void => void this.excused.add(saga);
   /** Brings the reconciler's next pass forward, as a worker does when attention changes. */
   nudge = (): void => this.rouseReconciler();
 
@@ -115,20 +112,21 @@ export class World {
     void task.catch((error: unknown) => this.noteError(error)).finally(() => (this.tasks -= 1));
   }
 
-  async afterStatement(process: Process, values: unknown[]): Promise<void> {
+  async afterStatement(values: unknown[]): Promise<void> {
     const { receivers, books, database, losses } = this;
     if (receivers.drafts.length > 0 && !database.holder) {
       const committed = await this.committed();
       books.entries.push(...receivers.drafts.filter(({ number }) => committed.has(number)));
       receivers.drafts = [];
     }
-    if (!losses.areOver) await losses.afterStatement(process, this.sagasIn(values));
+    if (!losses.areOver) await losses.afterStatement(this.sagasIn(values));
   }
 
-  async loseCommits(): Promise<void> {
-    await this.database.loseCommits();
+  async loseCommits(): Promise<Lost> {
+    const lost = await this.database.loseCommits();
     const committed = await this.committed();
     this.books.entries = this.books.entries.filter((entry) => !entry.isTransaction || committed.has(entry.number));
+    return lost;
   }
 
   private async committed(): Promise<Set<number>> {

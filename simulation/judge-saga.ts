@@ -1,0 +1,134 @@
+// Holds one saga's effects to what its body and its caller were told.
+import { isDeepStrictEqual } from 'node:util';
+import type { Outcome } from 'stepkey/client';
+import { balance, type Entry } from './books';
+import { nodesIn, type SagaPlan } from './case';
+import { type Manner, stepPlan, type StepPlan } from './catalogue';
+import type { Customer } from './customer';
+import type { World } from './world';
+
+/** For this long after a loss, a step looks before its first send. */
+const CAREFUL_MS = 86_400_000;
+
+/** A call of the program, and what the books have of it. */
+interface Account {
+  id: number;
+  step: StepPlan;
+  entries: Entry[];
+  /** The call that replaces it, if the program has one. */
+  replacer?: Account | undefined;
+}
+
+export function* ofSaga(world: World, customer: Customer): Iterable<string> {
+  const { plan, told: everTold, reversal } = customer;
+  // Nothing remembers an ending that was lost before there was a workflow, so the caller's repeat may end otherwise.
+  const lostAt = world.losses.lostEndings.get(plan.id) ?? -1;
+  const told = everTold.filter(({ at, isDirect }, index) => !isDirect || at > lostAt || index === everTold.length - 1);
+  const [first] = told;
+  if (!first) return yield 'Its caller was never told an outcome.';
+  if (!told.every(({ outcome }) => isDeepStrictEqual(outcome, first.outcome)))
+    yield `Two endings: ${JSON.stringify(told)}`;
+
+  const accounts = accountsOf(world, plan);
+  for (const account of accounts) {
+    const problems = [...ofRepeats(world, account), ...ofStanding(world, customer, first.outcome, account)];
+    yield* problems.map((problem) => `Call ${account.id} (${account.step.name}) ${problem}`);
+  }
+
+  const ordered = accounts.filter((account) => hasOrder(world, plan, account));
+  yield* ofOrder(plan, ordered);
+  const afterwards = ordered.find(({ entries }) => entries.some(({ at, isByHand }) => at > first.at && !isByHand));
+  if (afterwards && !reversal) yield `Call ${afterwards.id} changed at the receiver after the ending was told.`;
+}
+
+function accountsOf({ books }: World, { id: saga, program }: SagaPlan): Account[] {
+  const nodes = nodesIn(program);
+  const accounts = nodes.flatMap((node): Account | [] =>
+    node.do === 'call' ? { id: node.id, step: stepPlan(node.step), entries: books.of(saga, node.id) } : [],
+  );
+  const find = (call: number) => accounts.find(({ id }) => id === call) as Account;
+  for (const node of nodes) if (node.do === 'replace') find(node.call.id).replacer = find(node.by.id);
+  return accounts;
+}
+
+function* ofRepeats({ losses, times }: World, { step, entries }: Account): Iterable<string> {
+  const byEngine = entries.filter(({ isByHand }) => !isByHand);
+  // The manual says that a saga which was lost whole repeats a request if neither a lookup nor its key can stop it.
+  const mayBeRepeated = (entry: Entry, next: Entry | undefined, { kind, hasLookup }: Manner): boolean =>
+    !!next &&
+    losses.lostWhole.has(entry.saga) &&
+    losses.isUnwitnessed(entry) &&
+    (!hasLookup || next.at - entry.at >= CAREFUL_MS) &&
+    (kind !== 'keyed' || next.at - entry.at >= times.keyWindow);
+  // An effect that came too late and was undone may have a successor, under the key of an operator's retry.
+  const lateEffects = entries.filter(({ isTooLate, change }) => isTooLate && change > 0).length;
+
+  for (const [change, manner] of [[1, step.forward] as const, [-1, step.undo as Manner] as const]) {
+    const alike = byEngine.filter((entry) => entry.change === change);
+    const counted = alike.filter((entry, index) => !entry.isTooLate && !mayBeRepeated(entry, alike[index + 1], manner));
+    if (counted.length - (change < 0 ? lateEffects : 0) > 1)
+      yield `was ${change > 0 ? 'done' : 'undone'} ${alike.length} times.`;
+  }
+}
+
+function* ofStanding(world: World, { plan, reversal }: Customer, outcome: Outcome, account: Account): Iterable<string> {
+  const { losses, operator } = world;
+  const { id, step, entries, replacer } = account;
+  const unwitnessed = [...entries, ...(replacer?.entries ?? [])].filter(losses.isUnwitnessed);
+  const notice = `ledger:lost-commits/${world.workflowIdOf(plan)}`;
+  const isNamed = operator.told.some(({ workflowId }) => workflowId === notice);
+  // Only a notice speaks of these: that of the interval, or for a saga that the ledger still has, one of its own.
+  if (unwitnessed.some(({ isByHand }) => isByHand || isNamed || losses.lostWhole.has(plan.id))) return;
+  // A transaction that was lost is in no book.
+  if (isNamed && step.forward.kind === 'transaction') return;
+
+  const replacements = replacer?.entries.filter(({ change }) => change > 0) ?? [];
+  if (replacements.length > 0) {
+    const isUndone = entries.some(({ change, isByHand }) => change < 0 && !isByHand);
+    if (isUndone && replacements.some(({ isTooLate }) => !isTooLate)) yield 'was both replaced and undone.';
+    return;
+  }
+  const isCompleted = outcome.status === 'completed';
+  const isReversed = reversal?.isAccepted && (plan.reverse === 'all' || plan.reverse === id);
+  const isKept = isCompleted && (outcome.output as number[]).includes(id);
+  const wanted = isKept && !(isReversed && typeof step.undo === 'object') ? 1 : 0;
+  const left = balance(entries);
+  // The run that took over went another way, and nothing can know of the first.
+  const isBypassed = isCompleted && !isKept && entries.every(losses.isUnwitnessed);
+  const mayStay = left === 1 && (step.undo === 'none' || isBypassed);
+  if (left !== wanted && !mayStay) yield `has ${left} effects standing where the caller was told of ${wanted}.`;
+}
+
+/** An effect that broke `settle` comes when it likes. What a loss took is made again later, or not at all. */
+function hasOrder({ losses }: World, plan: SagaPlan, { step, entries, replacer }: Account): boolean {
+  const isRedone = losses.touched.has(plan.id) && `${step.name} ${replacer?.step.name}`.includes('transaction');
+  const isUnwitnessed = [...entries, ...(replacer?.entries ?? [])].some(losses.isUnwitnessed);
+  return !isRedone && !isUnwitnessed && !entries.some(({ isTooLate }) => isTooLate);
+}
+
+function* ofOrder({ program, reverse }: SagaPlan, accounts: Account[]): Iterable<string> {
+  const undoneAlone = new Set([
+    reverse,
+    ...nodesIn(program).flatMap((node) => (node.do === 'undo' ? node.call.id : [])),
+  ]);
+  const standingAt = ({ number }: Entry): Account[] =>
+    accounts.filter(
+      ({ step, entries, replacer }) =>
+        typeof step.undo === 'object' &&
+        balance(entries.filter((entry) => entry.number < number)) > 0 &&
+        !replacer?.entries.some((entry) => entry.change > 0 && entry.number < number),
+    );
+
+  for (const entry of accounts.flatMap(({ entries }) => entries).filter(({ isByHand }) => !isByHand)) {
+    if (entry.change > 0) {
+      const left = standingAt(entry).find(({ id }) => entry.gone.includes(id));
+      if (left)
+        yield `Call ${entry.call} was made while call ${left.id}, which the body had been told was gone, stood.`;
+    } else if (!undoneAlone.has(entry.call)) {
+      const later = standingAt(entry).find(({ entries }) =>
+        entries.some(({ change, after }) => change > 0 && after.includes(entry.call)),
+      );
+      if (later) yield `Call ${entry.call} was undone before call ${later.id}, which came after it.`;
+    }
+  }
+}
