@@ -143,9 +143,11 @@ export function gate(runner: Runner, sync: Sync, flagged: () => void): Gate {
     }
     if (knows.completed && saga?.blind && !saga.behind && saga.status === 'running') return abandon(asker);
     if (!saga || (!agrees && activityType !== 'stepkey.begin')) return notRestored(asker);
-    // A rollback undoes only the effects that the ledger has, and it may have begun long after the catch-up.
-    if (activityType === 'stepkey.rollback' && saga.blind && saga.status === 'compensating')
-      await raiseNotice(db, 'lost-commits', id, id).then(flagged);
+    // Only the effects that the ledger has can be undone, and the need may come long after the catch-up.
+    const tellIfBlind = async (): Promise<void> => {
+      if (saga.blind) await raiseNotice(db, 'lost-commits', id, id).then(flagged);
+    };
+    if (activityType === 'stepkey.rollback' && saga.status === 'compensating') await tellIfBlind();
 
     const call = request as Partial<Extract<StepRequest, { do: 'run' }>>;
     // The body takes it that those transactions have happened, and so may this call.
@@ -161,8 +163,9 @@ export function gate(runner: Runner, sync: Sync, flagged: () => void): Gate {
     // The saga's attention may be that request's all the same, and would hide any other if nothing cleared it.
     const repeated = asker.repeated || !!saga.attention;
     const reply = await underTrace(saga.dispatch?.trace, () => serve({ ...asker, repeated }));
-    // A row that was lost just now looks as if it had nothing to undo, and the run would go on past it.
     const { is, recorded } = reply as Telling;
+    if (is === 'aborted' || is === 'won') await tellIfBlind();
+    // A row that was lost just now looks as if it had nothing to undo, and the run would go on past it.
     if ((request as Partial<StepRequest>).do === 'undo' && !recorded && (is === 'done' || is === 'refused')) {
       const after = await compare(id, knows);
       if (!after.agrees || after.saga?.checked !== saga.checked)

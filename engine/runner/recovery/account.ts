@@ -5,6 +5,7 @@ import { type Failure, failure, type Outcome } from '../../core/outcome';
 import {
   type AttemptFailure,
   type Bookkeeping,
+  type CallRef,
   type GivenUp,
   type StepReply,
   type StepRequest,
@@ -12,7 +13,9 @@ import {
   WAKE_SIGNAL,
 } from '../../core/protocol';
 import { type Exchange, type Telling, tellsOfCompletion } from '../../core/witness';
+import { standingIn } from '../../model/facts';
 import type { WaitRow } from '../../model/record';
+import type { StepHead } from '../../model/rows';
 
 export interface CallAccount {
   name: string;
@@ -185,19 +188,35 @@ export function withoutHearsay(exchanges: Exchange[]): Exchange[] | undefined {
   });
 }
 
-/** Whether a run took over from a direct run after `time`, and has not ended. No run need have seen that one's calls. */
+/** Whether a run took over from a direct run after `time`. No run need have seen what that one did. */
 export function tookOverAfter(exchanges: Exchange[], time: number): boolean {
   const begun = beginningIn(exchanges);
-  return !!begun?.direct && (begun.since ?? 0) + begun.ageMs >= time && !outcomeIn(exchanges);
+  return !!begun?.direct && (begun.since ?? 0) + begun.ageMs >= time;
 }
 
-/** Whether a run has had the list of effects to roll back, and had asked for each of them itself. */
-export function knowsWhatStands(exchanges: Exchange[]): boolean {
+/**
+ * Whether the runs know all that matters of a direct run's work. They have ended the saga, or had the list of effects to
+ * roll back and asked for each themselves. And `rows` has no effect that they never heard to stand, since the direct
+ * run must have undone or replaced such a one, in commits that are lost.
+ */
+export function accountFor(exchanges: Exchange[], rows: StepHead[]): boolean {
   const calls = callsIn(exchanges);
-  return ofType(exchanges, 'stepkey.rollback').some(
-    ({ reply }) =>
-      reply?.is === 'standing' &&
-      reply.rows.every((row) => calls.some(({ name, callId }) => name === row.name && callId === row.callId)),
+  const isAsked = (row: CallRef): boolean =>
+    calls.some(({ name, callId }) => name === row.name && callId === row.callId);
+  const outcome = outcomeIn(exchanges);
+  const lists = ofType(exchanges, 'stepkey.rollback').flatMap(({ reply }) =>
+    reply?.is === 'standing' ? [reply.rows] : [],
+  );
+  if (!outcome && !lists.some((list) => list.every(isAsked))) return false;
+
+  const heardOf = new Set([
+    ...lists.flat().map(({ key }) => key),
+    ...undosIn(exchanges).keys(),
+    ...(outcome?.status === 'completed' ? usedIn(exchanges) : []),
+  ]);
+  const open = rows.filter((row) => row.state === 'open' && !row.undoes && !isAsked(row));
+  return [...open, ...standingIn({ steps: rows })].every(
+    ({ key, terms, late }) => heardOf.has(key) || terms.undo !== 'effect' || late,
   );
 }
 

@@ -1,17 +1,26 @@
 // This folder rebuilds a saga after the ledger has lost commits. The saga's workflow runs remember what they asked and
 // were told (account.ts). rebuild.ts works out the rows from that, and this file writes them.
-import { stepKey } from '../../core/identity';
+import { type StepAddress, stepKey } from '../../core/identity';
 import { store } from '../../core/json';
 import type { Outcome } from '../../core/outcome';
 import type { Exchange } from '../../core/witness';
 import type { Sql } from '../../ledger/database';
-import { type Loss, markChecked, putFence, putStep, raiseNotice, readLedger, reflag } from '../../ledger/losses';
+import {
+  type Loss,
+  markBlind,
+  markChecked,
+  putFence,
+  putStep,
+  raiseNotice,
+  readLedger,
+  reflag,
+} from '../../ledger/losses';
 import { readRecord } from '../../ledger/records';
 import { completeSaga, readSaga, rollBackSaga } from '../../ledger/sagas';
 import { readStep } from '../../ledger/steps';
 import type { SagaRow, StepRow } from '../../model/rows';
 import type { Runner } from '../runner';
-import { fenceIn, knowsWhatStands, outcomeIn, tookOverAfter, usedIn, withoutHearsay } from './account';
+import { accountFor, fenceIn, outcomeIn, tookOverAfter, usedIn, withoutHearsay } from './account';
 import { putDecisions } from './decisions';
 import { isOwed, redoOwed } from './owed';
 import { rebuild } from './rebuild';
@@ -35,8 +44,8 @@ export async function catchUp(
   onHeard?.();
   const firstHand = seen.status === 'running' ? withoutHearsay(told.exchanges) : undefined;
   const exchanges = firstHand ?? told.exchanges;
-  const isPartial = seen.status !== 'completed' && tookOverAfter(exchanges, loss.from) && !knowsWhatStands(exchanges);
-  const blind = told.blind || !!firstHand || isPartial;
+  const tookOver = seen.status !== 'completed' && tookOverAfter(exchanges, loss.from);
+  const blind = told.blind || !!firstHand;
   const [fence, outcome, used] = [fenceIn(exchanges), outcomeIn(exchanges), usedIn(exchanges)];
 
   const isOwing = await db.transaction(async (sql) => {
@@ -45,7 +54,7 @@ export async function catchUp(
     const { saga, steps: heads, now } = found;
     const rows: StepRow[] = [];
     for (const { key } of heads) rows.push((await readStep(sql, key))?.row as StepRow);
-    const rebuilt = rebuild({
+    const evidence = {
       sagaId: id,
       rows,
       exchanges,
@@ -55,13 +64,18 @@ export async function catchUp(
       lost: { from: Math.max(loss.from, Math.min(saga.createdAt, loss.to)), to: loss.to },
       now,
       steps,
-      keyOf: (address) => stepKey(address, ledgerId),
-    });
+      keyOf: (address: StepAddress) => stepKey(address, ledgerId),
+    };
+    const asTold = rebuild(evidence);
+    const latest = new Map([...rows, ...asTold].map((row) => [row.key, row]));
+    const isPartial = tookOver && !accountFor(exchanges, [...latest.values()]);
+    if (isPartial) await markBlind(sql, id);
+    const rebuilt = isPartial ? rebuild({ ...evidence, blind: true }) : asTold;
     for (const row of rebuilt) await putStep(sql, { ...row, rebuilt: true });
     await putDecisions(sql, found, exchanges);
     if (fence) await putFence(sql, id, fence);
-    // A body that goes on asks for the direct run's calls again. A rollback does not, and cannot undo what it lacks.
-    if (fence && isPartial && !seen.blind) await raiseNotice(sql, 'lost-commits', id, id);
+    // The gate gives this notice when a run asks to roll back, and one that has ended will not ask again.
+    if (outcome && isPartial && !seen.blind) await raiseNotice(sql, 'lost-commits', id, id);
     await reflag(sql, id);
     // The saga is ended in this transaction if it can be, so that nobody sees an open saga with a closed workflow.
     if (outcome) await end(sql, id, outcome, used);
