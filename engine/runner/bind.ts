@@ -1,6 +1,7 @@
 import { messageOf } from '../core/text';
 import type { Code } from '../model/code';
 import type { StepRow, Terms } from '../model/rows';
+import { isWatched } from '../model/rules';
 import { crosses, type Landing } from '../model/transitions';
 import type { CompiledStep } from './compile';
 import type { StepServices } from './services';
@@ -69,8 +70,11 @@ export function bindUndo(step: CompiledStep | undefined, forward: StepRow): Bind
   }));
 }
 
-/** Refuses code that has become a transaction, or ceased to be one, while an earlier send may still land. */
+/**
+ * Refuses code that has become a transaction, or ceased to be one, while an earlier send may still land. A person can
+ * say that none will, which ends a doubt and then a watch.
+ */
 export const fitTo = (row: StepRow, binding: Binding): Binding =>
-  binding.code && crosses(row, binding.code) && (row.send || row.unansweredAt !== undefined)
+  binding.code && crosses(row, binding.code) && (row.send || row.doubt || row.accepted || isWatched(row, undefined))
     ? { problem: `Its kind was ${row.terms.kind} and is now ${binding.code.kind}.` }
     : binding;
