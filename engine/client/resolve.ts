@@ -1,9 +1,10 @@
+import { isInFailed } from '../core/attempts';
 import { InvalidInput } from '../core/errors';
 import type { Seen } from '../core/remedy';
 import { snapshot } from '../core/fixed';
 import { fingerprint } from '../core/identity';
 import type { StepRow } from '../model/rows';
-import { resolvedLanded, resolvedNotLanded } from '../model/interventions';
+import { redoneByHand, resolvedLanded, resolvedNotLanded } from '../model/interventions';
 import { type Landing } from '../model/transitions';
 import { hasEffect } from '../model/facts';
 import { fromJson, keepOutput } from '../runner/values';
@@ -24,18 +25,25 @@ export async function resolve(context: ClientContext, key: string, resolution: R
   const output = given ? ` output ${fingerprint(json).slice(0, 12)}` : '';
   const target = targetOf(canonical, resolution) + output;
 
-  const acted = await act(context, sagaId, { ...resolution, action, target }, async (sql, { now }, onRecord) => {
-    if (onRecord) return false;
-    const row = await rowOf(sql, key);
-    if (!row.attention) throw movedOn(row);
-    requireAsSeen(row, resolution);
-    await rewrite(sql, key, now, (row) =>
-      resolution.landed
-        ? resolvedLanded(row, outputFor(context, row, resolution.output), now)
-        : resolvedNotLanded(row, now),
-    );
-    return true;
-  });
+  const acted = await act(
+    context,
+    sagaId,
+    { ...resolution, action, target },
+    async (sql, { saga, attempts, now }, onRecord) => {
+      if (onRecord) return false;
+      const row = await rowOf(sql, key);
+      if (!row.attention) throw movedOn(row);
+      requireAsSeen(row, resolution);
+      const isReliedOn = ['running', 'completed'].includes(saga.status) && !isInFailed(row.terms.attempt, attempts);
+      await rewrite(sql, key, now, (row) => {
+        if (!resolution.landed) return resolvedNotLanded(row, now);
+        return row.attention?.reason === 'not-redone'
+          ? redoneByHand(row, isReliedOn)
+          : resolvedLanded(row, outputFor(context, row, resolution.output), now);
+      });
+      return true;
+    },
+  );
   await tellWorkflow(context, sagaId);
   return acted;
 }

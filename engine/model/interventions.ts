@@ -25,12 +25,15 @@ export function resolvedLanded(row: StepRow, landing: Landing | undefined, now: 
   if (row.undoes && row.state === 'failed' && !row.replaced) {
     throw new Refused(`That undo failed. If you have done it by hand, run: stepkey skip ${row.key}`);
   }
-  if (row.attention?.reason === 'not-redone') return unflagged({ ...row, owed: undefined });
   if (!hasEffect(row)) return unflagged(landed(row, landing ?? { output: null, fixedOutput: null }, now));
   const next = unflagged({ ...row, ...landing });
   if (row.attention?.reason === 'duplicate') return { ...next, tolerated: row.effects?.length };
   return row.unusable ? { ...next, unusable: undefined } : endWatch(next, row);
 }
+
+/** A person has put right what a lost transaction wrote. If the saga still relies on that write, it stands from now on. */
+export const redoneByHand = (row: StepRow, isReliedOn: boolean): StepRow =>
+  unflagged({ ...row, owed: undefined, ...(isReliedOn && { state: 'landed', failure: undefined }) });
 
 export function resolvedNotLanded(row: StepRow, now: number): StepRow {
   if (hasEffect(row)) throw new Refused(`${row.key} is known to have landed. To deal with it by hand, use skip.`);

@@ -8,11 +8,13 @@ import type { Database, Sql } from '../ledger/database';
 import { putBehind, readLedger } from '../ledger/losses';
 import { MAX_MESSAGES } from '../ledger/messages';
 import { readQueue } from '../ledger/queues';
+import { readRecord } from '../ledger/records';
 import { fenceSaga, flagSaga, readInput, readSaga } from '../ledger/sagas';
 import { markShown } from '../ledger/visits';
 import { isUnfinished } from '../model/facts';
 import type { SagaRecord } from '../model/record';
 import type { SagaRow } from '../model/rows';
+import { isOwed } from '../runner/recovery/owed';
 import { markOf } from '../temporal/rest';
 import type { Resting, Workflows, WorkflowState } from '../temporal/workflows';
 import { History, isOurs } from './history';
@@ -139,7 +141,9 @@ export class Sync {
     if (hasCompleted && saga.checked > 0 && !saga.blind && !isTold) {
       await putBehind(this.db, saga.id);
       await this.db.catchUp(saga.id);
-      if (!isUnfinished(await readSaga(this.db, saga.id))) return { alive: false };
+      const found = await readRecord(this.db, saga.id);
+      // While a lost transaction is being made again, the ending waits for a later visit.
+      if (!isUnfinished(found.saga) || found.steps.some(isOwed)) return { alive: false };
     }
     // Temporal deletes a closed workflow in time. That is no news, and must not page again or outdate the remedies.
     if (!last && isTold) return { alive: false };

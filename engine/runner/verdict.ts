@@ -11,7 +11,15 @@ import { readOutput } from './values';
 
 /** Where one turn of the runner left a step. `sent` says that this turn made a send. */
 export type Verdict =
-  | { is: 'landed'; key: string; output: unknown; sent: boolean; isRead?: true; drew?: string | undefined }
+  | {
+      is: 'landed';
+      key: string;
+      output: unknown;
+      sent: boolean;
+      isRead?: true;
+      drew?: string | undefined;
+      isTransaction?: true | undefined;
+    }
   | { is: 'failed'; key: string; failure: Failure; isRead?: true }
   /** Not finished: call again in `ms`. */
   | {
@@ -65,11 +73,14 @@ export const failureOf = (row: StepRow): Failure | undefined =>
 export function finished({ view: { row, expired }, sent }: RowTurn, step: CompiledStep): Verdict {
   const { key } = row;
   const failed = failureOf(row);
+  // An earlier run was told that it landed, and its caller may have been too. This run must not take another path.
+  if (failed && row.attention?.reason === 'not-redone') return { is: 'parked', key, concern: row.attention };
   if (failed) return { is: 'failed', key, failure: failed };
   if (expired) return { is: 'expired' };
   if (row.unusable) return { is: 'parked', key, concern: { reason: 'bad-output' } };
   try {
-    return { is: 'landed', key, output: readOutput(step, row), sent, drew: printOf(row.fixedInput) };
+    const isTransaction = row.terms.kind === 'transaction' || undefined;
+    return { is: 'landed', key, output: readOutput(step, row), sent, drew: printOf(row.fixedInput), isTransaction };
   } catch (error) {
     return { is: 'blocked', key, reason: 'step-changed', detail: messageOf(error) };
   }

@@ -97,7 +97,9 @@ export function rebuild(evidence: Evidence): StepRow[] {
       }
       if (!answer) return rows.has(row.key) && hasEnded ? failed(settled, STOPPED, now) : undefined;
       // The effect went with its record. A saga that goes forward needs it again.
-      return fenced || isCutOff ? failed(settled, STOPPED, now) : { ...settled, owed: fingerprint(answer.output) };
+      if (fenced || isCutOff) return failed(settled, STOPPED, now);
+      // The output is kept for a person to make the write by hand, should the step now fail.
+      return { ...settled, ...landingOf(steps.get(row.name), answer), owed: fingerprint(answer.output) };
     }
     if (!answer && !undos.get(row.key)?.recorded) return hasEnded ? failed(settled, STOPPED, now) : row;
     const next = landed(settled, landingOf(steps.get(row.name), answer), now);
@@ -123,7 +125,12 @@ export function rebuild(evidence: Evidence): StepRow[] {
     const step = steps.get(name);
     if (step?.forward.kind === 'read' || (!step && answer && !answer.recorded)) continue;
     const replaces = step?.replaces && targetOf(step.replaces, call);
-    const terms = { ...(step ? termsOf(step.forward, step.undo) : UNKNOWN_TERMS), attempt, replaces };
+    const kind = answer?.is === 'landed' && answer.isTransaction ? 'transaction' : UNKNOWN_TERMS.kind;
+    const terms: Terms = {
+      ...(step ? termsOf(step.forward, step.undo) : { ...UNKNOWN_TERMS, kind }),
+      attempt,
+      replaces,
+    };
     const stored = store(input, 'The input');
     const fixedInput = step && answer?.is === 'landed' && answer.drew ? fixedAgain(step, stored, answer.drew) : null;
     const values = { terms, input: stored, fixedInput, fingerprint: fingerprint(input) };
