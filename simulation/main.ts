@@ -19,6 +19,8 @@ const options = new Command('npm run simulate --')
   .option('--shrink <n>', 'how many kinds of failure to shrink', wholeNumber(0, MOST), 1)
   .option('--case <files...>', 'play these saved cases instead')
   .option('--json <file>', 'write the report here')
+  // 1 is for a saga that went wrong.
+  .exitOverride(({ exitCode }) => process.exit(exitCode && 2))
   .parse()
   .opts<{ seed: number; sagas: number; jobs: number; shrink: number; case?: string[]; json?: string }>();
 

@@ -55,14 +55,16 @@ function smallerSagas(saga: SagaPlan): SagaPlan[] {
   ];
 }
 
+const SHARED = /commits|deploy|away|outage/;
+
 function* smallerCases(found: Case, culprit: number | undefined): Iterable<Case> {
   const { sagas } = found;
   const alone = sagas.filter(({ id }) => id === culprit);
-  // Another order of events may show the same fault with no other saga about.
-  if (sagas.length > 1 && alone.length > 0)
-    for (let seed = 0; seed < 60; seed++) yield { ...found, seed: seed || found.seed, sagas: alone };
-  const losing = sagas.filter(({ id, faults }) => id === culprit || faults.some(({ does }) => /commits/.test(does)));
-  if (alone.length > 0 && losing.length < sagas.length) yield { ...found, sagas: losing };
+  const withShared = sagas.filter(({ id, faults }) => id === culprit || faults.some(({ does }) => SHARED.test(does)));
+  // Another order of events may show the same fault with no other saga about, or only those whose faults reach all.
+  for (const few of withShared.length > 1 ? [alone, withShared] : [alone])
+    for (let seed = 0; seed < 40 && few.length < sagas.length && alone.length > 0; seed++)
+      yield { ...found, seed: seed || found.seed, sagas: few };
   for (let size = Math.floor(sagas.length / 2); size > 0; size = Math.floor(size / 2))
     for (let at = 0; at < sagas.length; at += size) yield { ...found, sagas: sagas.toSpliced(at, size) };
   if (found.isSlow) yield { ...found, isSlow: undefined };
