@@ -1,5 +1,6 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { table } from '../support/conditions';
+import { exhaustively } from '../support/conditions';
+import { useLocalRig } from './support/local-rig';
 import { captureLogs, MODES, useRig } from './support/rig';
 import { chain, many, paid, parallel, spreads } from './support/sagas';
 
@@ -7,28 +8,18 @@ captureLogs();
 // The engine counts values before any codec, so compressing them spares the server without moving the limits.
 const recode = (convert) => async (payloads) =>
   payloads.map((payload) => ({ ...payload, data: payload.data?.length ? convert(payload.data) : payload.data }));
-const rig = useRig(
-  {},
-  { codecs: [], dataConverter: { payloadCodecs: [{ encode: recode(gzipSync), decode: recode(gunzipSync) }] } },
-);
-const [ORDINARY, INLINE] = MODES;
+const dataConverter = { payloadCodecs: [{ encode: recode(gzipSync), decode: recode(gunzipSync) }] };
 const NEARLY_1_MIB = 2 ** 20 - 200;
 const large = (act) => ({ ...act(), value: 'x'.repeat(NEARLY_1_MIB) });
 
-table([ORDINARY], [INLINE])('an output of 1 MiB reaches the body and the caller (%s)', async (_, inline) => {
+async function carriesLargeOutput(rig, inline) {
   const run = await rig.start(chain, { inline, steps: ['charge'] }, { charge: large });
   expect((await run.result()).output.value).toHaveLength(NEARLY_1_MIB);
-  expect(await run.closed()).toMatchObject({ status: 'completed' });
   expect(run.requests('charge')).toHaveLength(1);
-});
+  return run;
+}
 
-test.concurrent("a saga's output over the limit is not stored, and nothing is undone", async () => {
-  const run = await rig.start(parallel, { steps: ['charge', 'ship'] }, { charge: large, ship: large });
-  expect((await run.attention('stuck')).message).toContain('over the limit of 1 MiB');
-  expect(run.effects().sort()).toEqual(['charge', 'ship']);
-});
-
-test.concurrent('a saga that makes 2,001 calls is stopped and compensated', async () => {
+async function stopsAtCall2001(rig) {
   const run = await rig.start(spreads, { value: 2000 });
   expect(await run.result()).toMatchObject({
     status: 'compensated',
@@ -36,25 +27,50 @@ test.concurrent('a saga that makes 2,001 calls is stopped and compensated', asyn
     reason: expect.stringContaining('stopped at ship[1999]'),
   });
   expect(run.effects()).toEqual(['charge', 'charge.undo']);
-});
-
-/** Each call takes 2 MiB of the saga's 32: one in, one out. */
-function startHeavy(steps, events = 0) {
-  const scripts = Object.fromEntries(steps.map((name, part) => [name + part, [large, large]]));
-  return rig.start(many, { steps, value: { bytes: NEARLY_1_MIB, events } }, scripts);
 }
 
-test.concurrent('a saga whose calls would outgrow its history is stopped and compensated', async () => {
-  const run = await startHeavy(['charge', ...Array(12).fill('quote'), ...Array(9).fill('charge')]);
-  expect(await run.result()).toMatchObject({ status: 'compensated', code: 'too_large' });
-  // The last charge landed, and only then was there no room for its output.
-  const landed = ['charge0', 'charge13', 'charge14', 'charge15'];
-  expect(run.effects()).toEqual([...landed, ...landed.toReversed().map((step) => `${step}.undo`)]);
+describe('on the local host', () => {
+  const rig = useLocalRig();
+  test('an output of 1 MiB reaches the body and the caller', () => carriesLargeOutput(rig, false));
+  test('a saga that makes 2,001 calls is stopped and compensated', () => stopsAtCall2001(rig));
 });
 
-test.concurrent('a saga whose events would outgrow its history is stopped and compensated', async () => {
-  const run = await startHeavy(['charge', ...Array(14).fill('quote')], 9);
-  for (const amount of [1, 2, 3]) await run.send(paid, { amount, note: 'x'.repeat(NEARLY_1_MIB) });
-  expect(await run.result()).toMatchObject({ status: 'compensated', code: 'too_large' });
-  expect(run.effects()).toEqual(['charge0', 'charge0.undo']);
-});
+exhaustively(() =>
+  describe('on Temporal', () => {
+    const rig = useRig({}, { codecs: [], dataConverter });
+
+    test.concurrent.each(MODES)('an output of 1 MiB reaches the body and the caller (%s)', async (_, inline) => {
+      const run = await carriesLargeOutput(rig, inline);
+      expect(await run.closed()).toMatchObject({ status: 'completed' });
+    });
+
+    test.concurrent('a saga that makes 2,001 calls is stopped and compensated', () => stopsAtCall2001(rig));
+
+    test.concurrent("a saga's output over the limit is not stored, and nothing is undone", async () => {
+      const run = await rig.start(parallel, { steps: ['charge', 'ship'] }, { charge: large, ship: large });
+      expect((await run.attention('stuck')).message).toContain('over the limit of 1 MiB');
+      expect(run.effects().sort()).toEqual(['charge', 'ship']);
+    });
+
+    /** Each call takes 2 MiB of the saga's 32: one in, one out. */
+    function startHeavy(steps, events = 0) {
+      const scripts = Object.fromEntries(steps.map((name, part) => [name + part, [large, large]]));
+      return rig.start(many, { steps, value: { bytes: NEARLY_1_MIB, events } }, scripts);
+    }
+
+    test.concurrent('a saga whose calls would outgrow its history is stopped and compensated', async () => {
+      const run = await startHeavy(['charge', ...Array(12).fill('quote'), ...Array(9).fill('charge')]);
+      expect(await run.result()).toMatchObject({ status: 'compensated', code: 'too_large' });
+      // The last charge landed, and only then was there no room for its output.
+      const landed = ['charge0', 'charge13', 'charge14', 'charge15'];
+      expect(run.effects()).toEqual([...landed, ...landed.toReversed().map((step) => `${step}.undo`)]);
+    });
+
+    test.concurrent('a saga whose events would outgrow its history is stopped and compensated', async () => {
+      const run = await startHeavy(['charge', ...Array(14).fill('quote')], 9);
+      for (const amount of [1, 2, 3]) await run.send(paid, { amount, note: 'x'.repeat(NEARLY_1_MIB) });
+      expect(await run.result()).toMatchObject({ status: 'compensated', code: 'too_large' });
+      expect(run.effects()).toEqual(['charge0', 'charge0.undo']);
+    });
+  }),
+);

@@ -1,5 +1,6 @@
 import { connect } from 'stepkey/client';
 import { defineSaga } from 'stepkey/workflow';
+import { furtherTest } from '../support/conditions';
 import { held } from '../support/receiver';
 import { captureLogs, useRig } from './support/rig';
 import { chain, parent, twin } from './support/sagas';
@@ -40,7 +41,7 @@ test.concurrent('the same key with another amount is refused, naming the field',
   expect([await run.result(), run.effects()]).toEqual([completed(run), ['charge']]);
 });
 
-test.concurrent('tenants, sagas and keys that hold separators do not meet', async () => {
+furtherTest('tenants, sagas and keys that hold separators do not meet', async () => {
   const { id } = order();
   const starts = [
     [chain, id, undefined],
@@ -63,7 +64,7 @@ test.concurrent("a start from Temporal's own client is recorded and protected al
   expect(rig.world.of(input.id)).toEqual(['charge']);
 });
 
-test.concurrent("a start from Temporal's own client with a wrong id or bad input fails, and nothing runs", async () => {
+furtherTest("a start from Temporal's own client with a wrong id or bad input fails, and nothing runs", async () => {
   const input = order();
   const id = `chain/${input.id}`;
   await expect(execute('chain', input.id, input)).rejects.toMatchObject(refusal('InvalidInput', id));
@@ -74,13 +75,13 @@ test.concurrent("a start from Temporal's own client with a wrong id or bad input
   expect(await (await rig.sagas.start(chain, input)).result()).toEqual(completed(input));
 });
 
-test.concurrent("one saga cannot be run under another's id", async () => {
+furtherTest("one saga cannot be run under another's id", async () => {
   const run = await rig.start(chain, order());
   await run.closed();
   await expect(execute('twin', run.workflowId, run.input)).rejects.toMatchObject(refusal('InvalidInput', 'twin/'));
 });
 
-test.concurrent('a saga is refused as a child that runSaga did not start', async () => {
+furtherTest('a saga is refused as a child that runSaga did not start', async () => {
   const input = order();
   await expect(execute(parent, input.id, input)).rejects.toMatchObject({
     cause: refusal('InvalidInput', 'Call runSaga instead'),
@@ -101,7 +102,7 @@ test.concurrent('bad input is refused before anything is recorded', async () => 
   await expect(rig.sagas.get(chain, id).result()).rejects.toMatchObject({ name: 'NotFound' });
 });
 
-test.concurrent('a wait for the result can be given up, and the saga goes on', async () => {
+furtherTest('a wait for the result can be given up, and the saga goes on', async () => {
   const charge = held();
   const run = await rig.start(chain, order({ charge }));
   await expect(run.result({ signal: AbortSignal.timeout(50) })).rejects.toMatchObject({ name: 'TimeoutError' });
@@ -109,7 +110,7 @@ test.concurrent('a wait for the result can be given up, and the saga goes on', a
   expect(await run.result()).toEqual(completed(run));
 });
 
-test.concurrent("a client that shares the worker's connection starts a saga and gets its result", async () => {
+furtherTest("a client that shares the worker's connection starts a saga and gets its result", async () => {
   const input = order();
   const sagas = await connect({ ...rig.settings, worker: rig.worker });
   expect(await (await sagas.start(chain, input)).result().finally(sagas.close)).toEqual(completed(input));

@@ -2,6 +2,7 @@ import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { bundleFileOf } from '../support/bundle';
+import { exhaustively } from '../support/conditions';
 import { held } from '../support/receiver';
 import { until } from '../support/until';
 import { captureLogs, MODES, QUICK_HANDOVER, useRig } from './support/rig';
@@ -26,19 +27,21 @@ async function workerProcess() {
 
 let drained;
 
-test('SIGTERM lets sends in flight finish, ordinary and inline, and leaves no doubt', async () => {
-  const { child, exited, output } = await workerProcess();
-  const wires = MODES.map(() => held());
-  drained = await Promise.all(
-    MODES.map(([, inline], index) => rig.start(chain, { inline, steps: ['wire', 'charge'] }, { wire: wires[index] })),
-  );
-  await Promise.all(wires.map(({ reached }) => reached));
-  child.kill('SIGTERM');
-  await until(() => output().includes('DRAINING'));
-  for (const { release } of wires) release();
-  expect(await exited).toEqual([0, null]);
-  for (const run of drained) expect((await run.describe()).steps).toMatchObject([{ status: 'landed', errors: [] }]);
-});
+exhaustively(() =>
+  test('SIGTERM lets sends in flight finish, ordinary and inline, and leaves no doubt', async () => {
+    const { child, exited, output } = await workerProcess();
+    const wires = MODES.map(() => held());
+    drained = await Promise.all(
+      MODES.map(([, inline], index) => rig.start(chain, { inline, steps: ['wire', 'charge'] }, { wire: wires[index] })),
+    );
+    await Promise.all(wires.map(({ reached }) => reached));
+    child.kill('SIGTERM');
+    await until(() => output().includes('DRAINING'));
+    for (const { release } of wires) release();
+    expect(await exited).toEqual([0, null]);
+    for (const run of drained) expect((await run.describe()).steps).toMatchObject([{ status: 'landed', errors: [] }]);
+  }),
+);
 
 test('after SIGKILL in the middle of sends, the next worker finishes every saga with one effect each', async () => {
   const { child, exited } = await workerProcess();

@@ -97,7 +97,7 @@ export class Rig {
   /** A saga's handle, with what the tests ask about it. */
   follow(handle, input) {
     const { id } = input;
-    const workflow = this.temporal.workflow.getHandle(handle.workflowId);
+    const workflow = this.temporal?.workflow.getHandle(handle.workflowId);
     const attention = (reason) =>
       until(async () => (await handle.describe()).attention.find((found) => found.reason === reason) ?? false);
     return {
