@@ -2,7 +2,7 @@
 import { defineStep } from 'stepkey/step';
 import { openQuickTest } from 'stepkey/testing';
 import { compileAll } from '../../engine/runner/compile';
-import { table } from '../support/conditions';
+import { furtherTest, table } from '../support/conditions';
 import { drop, loseReply, refuse } from '../support/receiver';
 import { useAttemptsRig } from './rig';
 import * as sagas from './sagas';
@@ -91,7 +91,8 @@ const PROGRAMS = [
 ];
 
 describe.each(Object.entries(HOSTS))('on %s', (host, play) => {
-  const isUsual = (_, at) => host !== 'Temporal' || at % 4 === 2;
+  // A direct run that rolls back, races or sleeps is finished by Temporal too.
+  const isUsual = (_, at) => host === 'a quick test' || at % 10 === (host === 'Temporal' ? 2 : 1);
   const further = PROGRAMS.filter((...row) => !isUsual(...row));
   table(PROGRAMS.filter(isUsual), further)('%s', async (_, name, value, scripts, ending, effects) => {
     const id = rig.stage(scripts);
@@ -99,7 +100,7 @@ describe.each(Object.entries(HOSTS))('on %s', (host, play) => {
     expect([outcome.code ?? outcome.output, rig.world.of(id).join(' ')]).toEqual([ending, effects]);
   });
 
-  test.concurrent('attempts side by side fail alone', async () => {
+  (host === 'Temporal' ? furtherTest : test.concurrent)('attempts side by side fail alone', async () => {
     const id = rig.stage({ shipA: refuse });
     const { output } = await play(sagas.sideBySide, { id });
     expect([output, rig.world.of(id).toSorted()]).toEqual([

@@ -1,7 +1,9 @@
 // What a failed attempt leaves behind, for the rest of its run and for every later one. The worker keeps no workflow in
 // memory, so each task replays the whole history.
 import { defineStep } from 'stepkey/step';
+import { onEachHost } from '../saga/support/local-rig';
 import { captureLogs, useRig } from '../saga/support/rig';
+import { exhaustively, furtherTest } from '../support/conditions';
 import { refuse } from '../support/receiver';
 import { unique } from '../support/unique';
 import { until, untilTemporal } from '../support/until';
@@ -19,39 +21,83 @@ const waits = (run, id) =>
     (await run.describe()).waits.some((wait) => wait.name === 'reply' && wait.id === id && wait.status === 'open'),
   );
 
+/** Brings forward the deadline of the saga's first attempt, so that it has just passed. */
+const timeOut = ({ workflowId }) =>
+  rig.pool.query(
+    `UPDATE ${rig.settings.schema}.attempts SET expires_at = now() WHERE saga_id = $1 AND path = 'first'`,
+    [workflowId],
+  );
+
+onEachHost(
+  (rig) => {
+    test.concurrent('undo does nothing for a call that failed in an attempt that succeeded', async () => {
+      const run = await rig.start(sagas.undoesFailedInner, {}, { reserve: refuse });
+      const ending = await until(async () => {
+        const { status, attention } = await run.describe();
+        return attention[0]?.message ?? (status !== 'running' && status);
+      });
+      expect(ending).toBe('completed');
+    });
+
+    test.concurrent('a retry, which could send nothing, is not offered for the step of a failed attempt', async () => {
+      const run = await rig.start(sagas.lastResort, {}, { ship: refuse });
+      const { remedies } = await run.attention('irreversible');
+      expect(remedies.map(({ action }) => action)).toEqual(['skip']);
+      await expect(rig.sagas.retry((await run.describe()).steps.at(-1).key)).rejects.toThrow();
+    });
+
+    test.concurrent('a failed attempt offers no skip of an irreversible effect outside it', async () => {
+      const run = await rig.start(sagas.notifiesTwice, {}, { ship: refuse });
+      const { remedies } = await run.attention('irreversible');
+      const [, inside] = (await run.describe()).steps;
+      expect(remedies.filter(({ action }) => action === 'skip')).toMatchObject([{ target: inside.key }]);
+    });
+
+    test.concurrent('a new wait gets an event before that of an attempt which has lost a race', async () => {
+      const run = await rig.start(sagas.outwaited);
+      await waits(run, 'slow');
+      await run.send(sagas.go, 'now');
+      await waits(run, '');
+      await run.send(sagas.reply, 'yes');
+      const taker = await until(
+        async () =>
+          (await run.describe()).waits.find((wait) => wait.name === 'reply' && wait.status === 'answered') ?? false,
+      );
+      expect(taker.id).toBe('');
+      expect([(await run.result()).output, run.effects()]).toEqual(['yes', []]);
+    });
+
+    test.concurrent('an attempt that has lost a race opens no wait while another waits for that event', async () => {
+      const run = await rig.start(sagas.latecomer);
+      await waits(run, '');
+      await run.send(sagas.go, 'now');
+      await until(() => run.effects().includes('reserve'));
+      const { waits: opened } = await run.describe();
+      expect(opened.filter(({ name }) => name === 'reply')).toMatchObject([{ id: '' }]);
+      await run.send(sagas.reply, 'yes');
+      expect([(await run.result()).output, run.effects()]).toEqual(['yes', ['reserve', 'reserve.undo']]);
+    });
+  },
+  () => rig,
+);
+
 test.concurrent('the run that takes over knows what a failed attempt had undone outside itself', async () => {
   const id = rig.stage({ ship: refuse });
   const { status } = await rig.sagas.run(sagas.undoesOutside, { id });
   expect([status, rig.world.of(id)]).toEqual(['completed', ['reserve', 'reserve.undo', 'charge']]);
 });
 
-test.concurrent('undo does nothing for a call that failed in an attempt that succeeded', async () => {
-  const run = await rig.start(sagas.undoesFailedInner, {}, { reserve: refuse });
-  const ending = await until(async () => {
-    const { status, attention } = await run.describe();
-    return attention[0]?.message ?? (status !== 'running' && status);
-  });
-  expect(ending).toBe('completed');
-});
-
-test.concurrent('a retry, which could send nothing, is not offered for the step of a failed attempt', async () => {
-  const run = await rig.start(sagas.lastResort, {}, { ship: refuse });
-  const { remedies } = await run.attention('irreversible');
-  expect(remedies.map(({ action }) => action)).toEqual(['skip']);
-  await expect(rig.sagas.retry((await run.describe()).steps.at(-1).key)).rejects.toThrow();
-});
-
-test.concurrent('a failed attempt offers no skip of an irreversible effect outside it', async () => {
-  const run = await rig.start(sagas.notifiesTwice, {}, { ship: refuse });
-  const { remedies } = await run.attention('irreversible');
-  const [, inside] = (await run.describe()).steps;
-  expect(remedies.filter(({ action }) => action === 'skip')).toMatchObject([{ target: inside.key }]);
-});
-
-test.concurrent('an event that a failed attempt used does not go to the fallback after a reset', async () => {
-  const run = await rig.start(sagas.confirms, { value: '12s' }, { ship: refuse });
-  await waits(run, 'first');
+/** A saga whose first attempt took an event and was refused. If its timeout came first, it begins again with a longer one. */
+async function refusedInTime(timeoutMs = 6000) {
+  const run = await rig.start(sagas.confirms, { value: timeoutMs }, { ship: refuse });
+  await until(async () => (await run.describe()).waits.length > 0);
   await run.send(sagas.reply, 'for the first');
+  const failure = await until(async () => (await run.describe()).attempts[0].failure ?? false);
+  return failure.code === 'refused' ? run : refusedInTime(2 * timeoutMs);
+}
+
+furtherTest('an event that a failed attempt used does not go to the fallback after a reset', async () => {
+  const run = await refusedInTime();
   await waits(run, 'second');
   await until(async () => new Date((await run.describe()).attempts[0].expiresAt) < new Date());
   const { events } = await run.workflow.fetchHistory();
@@ -67,55 +113,32 @@ test.concurrent('an event that a failed attempt used does not go to the fallback
 });
 
 test.concurrent('an event that comes after the timeout, while there is no run, goes to the fallback', async () => {
-  const run = await rig.start(sagas.confirms, { value: '12s' });
+  const run = await rig.start(sagas.confirms, { value: '1h' });
   await waits(run, 'first');
   await run.workflow.terminate();
-  await until(async () => new Date((await run.describe()).attempts[0].expiresAt) < new Date());
+  await timeOut(run);
   await run.send(sagas.reply, 'late');
   await run.attention('abandoned');
   await run.resume({ afresh: true });
   expect((await run.result()).output).toBe('late');
 });
 
-test.concurrent('a new wait gets an event before that of an attempt which has lost a race', async () => {
-  const run = await rig.start(sagas.outwaited);
-  await waits(run, 'slow');
-  await run.send(sagas.go, 'now');
-  await waits(run, '');
-  await run.send(sagas.reply, 'yes');
-  const taker = await until(
-    async () =>
-      (await run.describe()).waits.find((wait) => wait.name === 'reply' && wait.status === 'answered') ?? false,
-  );
-  expect(taker.id).toBe('');
-  expect([(await run.result()).output, run.effects()]).toEqual(['yes', []]);
-});
+exhaustively(() =>
+  test.concurrent.each([
+    ['missing', 'step-changed'],
+    ['label', 'step-unpolled'],
+  ])('the attention for the call of %s ends with its attempt', async (value, reason) => {
+    const run = await rig.start(sagas.unserved, { value }, { ship: refuse });
+    await run.attention(reason);
+    await run.send(sagas.reply, 'give up');
+    await waits(run, '');
+    await until(async () => (await run.describe()).attention.length === 0);
+    await run.send(sagas.reply, 'finish');
+    expect((await run.result()).status).toBe('completed');
+  }),
+);
 
-test.concurrent('an attempt that has lost a race opens no wait while another waits for that event', async () => {
-  const run = await rig.start(sagas.latecomer);
-  await waits(run, '');
-  await run.send(sagas.go, 'now');
-  await until(() => run.effects().includes('reserve'));
-  const { waits: opened } = await run.describe();
-  expect(opened.filter(({ name }) => name === 'reply')).toMatchObject([{ id: '' }]);
-  await run.send(sagas.reply, 'yes');
-  expect([(await run.result()).output, run.effects()]).toEqual(['yes', ['reserve', 'reserve.undo']]);
-});
-
-test.concurrent.each([
-  ['missing', 'step-changed'],
-  ['label', 'step-unpolled'],
-])('the attention for the call of %s ends with its attempt', async (value, reason) => {
-  const run = await rig.start(sagas.unserved, { value }, { ship: refuse });
-  await run.attention(reason);
-  await run.send(sagas.reply, 'give up');
-  await waits(run, '');
-  await until(async () => (await run.describe()).attention.length === 0);
-  await run.send(sagas.reply, 'finish');
-  expect((await run.result()).status).toBe('completed');
-});
-
-test.concurrent("a call with the id of a failed attempt's call is a bug in a later run too", async () => {
+furtherTest("a call with the id of a failed attempt's call is a bug in a later run too", async () => {
   const input = { id: rig.stage({ ship: refuse }) };
   rig.sagas.run(sagas.sameId, input).catch(() => {});
   await until(() => rig.world.requests(`${input.id} ship`).length > 0);

@@ -2,6 +2,7 @@ import { connect } from 'stepkey/client';
 import { startProxy } from '../../simulators/tcp-proxy';
 import { expireValues } from '../../engine/ledger/retention';
 import { Database } from '../../engine/ledger/database';
+import { furtherTest, table } from '../support/conditions';
 import { held, loseReply, refuse } from '../support/receiver';
 import { until } from '../support/until';
 import { useAttemptsRig } from './rig';
@@ -21,21 +22,18 @@ async function completed(saga, scripts = {}, how = 'run') {
 }
 const reversed = (run) => until(async () => !(await run.describe()).reversing);
 
-test.concurrent.each(['start', 'run'])(
-  'after %s, all is undone once, in reverse order, and the ending stays',
-  async (how) => {
-    const run = await completed(sagas.fallback, { shipA: refuse, 'shipB.undo': loseReply }, how);
-    const both = await Promise.all([1, 2].map(() => run.reverse({ by: 'finance', why: 'fraud', ...PATIENT })));
-    expect(both.map(({ repeated, finished }) => [repeated, finished]).toSorted()).toEqual([
-      [false, true],
-      [true, true],
-    ]);
-    expect(run.since()).toEqual(['shipB.undo', 'reserveB.undo', 'charge.undo']);
-    const { status, actions, steps } = await run.describe();
-    expect([status, await run.result(), steps.at(-1).cause]).toEqual(['completed', run.outcome, 'reverse']);
-    expect(actions).toMatchObject([{ action: 'reverse', by: 'finance', why: 'fraud' }]);
-  },
-);
+table(['run'], ['start'])('after %s, all is undone once, in reverse order, and the ending stays', async (how) => {
+  const run = await completed(sagas.fallback, { shipA: refuse, 'shipB.undo': loseReply }, how);
+  const both = await Promise.all([1, 2].map(() => run.reverse({ by: 'finance', why: 'fraud', ...PATIENT })));
+  expect(both.map(({ repeated, finished }) => [repeated, finished]).toSorted()).toEqual([
+    [false, true],
+    [true, true],
+  ]);
+  expect(run.since()).toEqual(['shipB.undo', 'reserveB.undo', 'charge.undo']);
+  const { status, actions, steps } = await run.describe();
+  expect([status, await run.result(), steps.at(-1).cause]).toEqual(['completed', run.outcome, 'reverse']);
+  expect(actions).toMatchObject([{ action: 'reverse', by: 'finance', why: 'fraud' }]);
+});
 
 test.concurrent('one call is found in whichever attempt made it, and the rest can follow later', async () => {
   const run = await completed(sagas.fallback, { shipA: refuse });
@@ -46,7 +44,7 @@ test.concurrent('one call is found in whichever attempt made it, and the rest ca
   expect(run.since()).toEqual(['reserveB.undo', 'shipB.undo', 'charge.undo']);
 });
 
-test.concurrent('workers finish a reversal whose caller could only record it', async () => {
+furtherTest('workers finish a reversal whose caller could only record it', async () => {
   const run = await completed(sagas.captures);
   const proxy = await startProxy(`tcp://${process.env.TEMPORAL_ADDRESS}`);
   await proxy.close();
@@ -57,7 +55,7 @@ test.concurrent('workers finish a reversal whose caller could only record it', a
   expect(run.since()).toEqual(['ship.undo', 'capture.undo']);
 });
 
-test.concurrent('a reversal that is terminated goes to a person, and resumes', async () => {
+furtherTest('a reversal that is terminated goes to a person, and resumes', async () => {
   const undoing = held();
   const run = await completed(sagas.captures, { 'ship.undo': undoing });
   await run.reverse({ wait: 0 });
@@ -70,7 +68,7 @@ test.concurrent('a reversal that is terminated goes to a person, and resumes', a
   expect([run.since(), (await run.describe()).status]).toEqual([['ship.undo', 'capture.undo'], 'completed']);
 });
 
-test.concurrent('a refused undo goes to a person, and retention leaves the saga meanwhile', async () => {
+furtherTest('a refused undo goes to a person, and retention leaves the saga meanwhile', async () => {
   const run = await completed(sagas.captures, { 'ship.undo': refuse });
   expect((await run.reverse(PATIENT)).finished).toBe(false);
   const { key } = await run.paged('undo-refused');

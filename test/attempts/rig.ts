@@ -1,10 +1,21 @@
 import { defineStep } from 'stepkey/step';
+import { onEachHost } from '../saga/support/local-rig';
 import { captureLogs, useRig } from '../saga/support/rig';
 
 /** A rig for the sagas beside this file, with two more steps: `capture` replaces `reserve`, and `note` has no undo. */
 export function useAttemptsRig() {
   captureLogs();
-  const rig = useRig({ sagas: require.resolve('./sagas') });
+  return withSteps(useRig({ sagas: require.resolve('./sagas') }));
+}
+
+/** As `onEachHost`, with those steps. `temporal` is the file's rig. */
+export const attemptsOnEachHost = (declare, temporal) =>
+  onEachHost(
+    (rig) => declare(rig === temporal ? rig : withSteps(rig)),
+    () => temporal,
+  );
+
+function withSteps(rig) {
   const like = (name, options) => {
     const ask = (subject, { key }) => rig.world.request(subject, { key, keyed: true });
     const { charge } = rig.steps;

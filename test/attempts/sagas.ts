@@ -92,12 +92,15 @@ export const leaks = saga('leaks', async (it) => {
 });
 
 export const raced = saga('raced', async (it) => {
+  let onReserved;
+  const reserved = new Promise((resolve) => (onReserved = resolve));
   const slow = attempt('slow', async () => {
     await reserve(it);
+    onReserved();
     await sleep('long', '1h');
     await ship(it);
   });
-  await Promise.race([slow, attempt('quick', () => timer(1500).then(() => charge(it)))]);
+  await Promise.race([slow, attempt('quick', () => reserved.then(() => timer(1)).then(() => charge(it)))]);
 });
 
 export const racedIrreversible = saga('racedIrreversible', (it) =>

@@ -2,7 +2,7 @@ import { connect } from 'stepkey/client';
 import { startProxy } from '../../simulators/tcp-proxy';
 import { finish, launch, ROOT } from '../cli/run';
 import { captureLogs, useRig } from '../saga/support/rig';
-import { table } from '../support/conditions';
+import { furtherTest, table } from '../support/conditions';
 import { busy, held, loseReply, refuse } from '../support/receiver';
 import { until } from '../support/until';
 import * as sagas from './sagas';
@@ -71,32 +71,36 @@ test('many runs at once each keep to their own saga', async () => {
   }
 });
 
-test.concurrent.each([
-  ['a refusal that the body catches', sagas.fallback, [], { charge: refuse }, 'completed', ['wire'], 'caller'],
-  ['a refusal with nothing to undo', sagas.chain, THREE, { reserve: refuse }, 'compensated', [], 'caller'],
+table(
   [
-    'a refusal',
-    sagas.chain,
-    ['charge', 'ship'],
-    { ship: refuse },
-    'compensated',
-    ['charge', 'charge.undo'],
-    'temporal',
+    ['a refusal that the body catches', sagas.fallback, [], { charge: refuse }, 'completed', ['wire'], 'caller'],
+    ['a refusal with nothing to undo', sagas.chain, THREE, { reserve: refuse }, 'compensated', [], 'caller'],
+    [
+      'a refusal',
+      sagas.chain,
+      ['charge', 'ship'],
+      { ship: refuse },
+      'compensated',
+      ['charge', 'charge.undo'],
+      'temporal',
+    ],
   ],
-  ['an Abort', sagas.gaveUp, [], {}, 'compensated', ['charge', 'charge.undo'], 'temporal'],
   [
-    'a failure that nothing awaits',
-    sagas.neverAwaits,
-    [],
-    { ship: refuse },
-    'compensated',
-    ['charge', 'charge.undo'],
-    'temporal',
+    ['an Abort', sagas.gaveUp, [], {}, 'compensated', ['charge', 'charge.undo'], 'temporal'],
+    [
+      'a failure that nothing awaits',
+      sagas.neverAwaits,
+      [],
+      { ship: refuse },
+      'compensated',
+      ['charge', 'charge.undo'],
+      'temporal',
+    ],
+    ['a busy receiver', sagas.chain, THREE, { charge: busy('2s') }, 'completed', THREE, 'temporal'],
+    ['a saga that is not direct', sagas.ordinary, ['charge'], {}, 'completed', ['charge'], 'temporal'],
+    ['an irreversible call in a race', sagas.races, ['notify'], {}, 'compensated', [], 'temporal'],
   ],
-  ['a busy receiver', sagas.chain, THREE, { charge: busy('2s') }, 'completed', THREE, 'temporal'],
-  ['a saga that is not direct', sagas.ordinary, ['charge'], {}, 'completed', ['charge'], 'temporal'],
-  ['an irreversible call in a race', sagas.races, ['notify'], {}, 'compensated', [], 'temporal'],
-])('%s', async (_, saga, steps, scripts, ...ending) => {
+)('%s', async (_, saga, steps, scripts, ...ending) => {
   expect(await endingOf(run(saga, { steps }, scripts))).toEqual(ending);
 });
 
@@ -117,7 +121,7 @@ test.concurrent('a wait is handed over, with the step before it recorded', async
   ]);
 });
 
-test.concurrent('a bug is handed over, undoes nothing, and reaches a person', async () => {
+furtherTest('a bug is handed over, undoes nothing, and reaches a person', async () => {
   const stop = new AbortController();
   const one = run(sagas.crashes, {}, {}, { signal: stop.signal });
   expect((await one.paged('stuck')).message).toContain('These effects stand: charge');
@@ -125,7 +129,7 @@ test.concurrent('a bug is handed over, undoes nothing, and reaches a person', as
   await expect(one.outcome).rejects.toMatchObject({ name: 'AbortError' });
 });
 
-table(['activity', 'sleep', 'setTimeout'], ['condition', 'info', 'scope', 'current'])(
+table(['sleep'], ['activity', 'setTimeout', 'condition', 'info', 'scope', 'current'])(
   'a body that uses %s is handed over, though it would catch the error',
   async (value) => {
     const one = run(sagas.careless, { value });
@@ -136,7 +140,7 @@ table(['activity', 'sleep', 'setTimeout'], ['condition', 'info', 'scope', 'curre
   },
 );
 
-test.concurrent('the run that takes over gets the reads of the direct run, and a reset reads afresh', async () => {
+furtherTest('the run that takes over gets the reads of the direct run, and a reset reads afresh', async () => {
   const [id, quote] = [rig.stage(), held()];
   rig.world.values.set(`${id} quote`, 'charge');
   const one = run(sagas.priced, { id }, { charge: (act) => (rig.world.values.set(`${id} quote`, 'reserve'), act()) });
@@ -151,7 +155,7 @@ test.concurrent('the run that takes over gets the reads of the direct run, and a
   expect(await endingOf(one)).toEqual(['completed', ['charge', 'ship'], 'temporal']);
 });
 
-test.concurrent('a path that changes at the hand-over sends nothing new', async () => {
+furtherTest('a path that changes at the hand-over sends nothing new', async () => {
   const one = run(sagas.fickle);
   await one.paged('unasked');
   await one.undo();
@@ -192,7 +196,7 @@ test.each([
   expect([(await one.outcome).code, one.effects()]).toEqual([code, ['charge', 'charge.undo']]);
 });
 
-test.concurrent('a slow step is handed over while it runs, and is recorded by its caller', async () => {
+furtherTest('a slow step is handed over while it runs, and is recorded by its caller', async () => {
   const archive = held();
   const one = run(sagas.chain, { steps: ['archive', 'charge'] }, { archive });
   await until(async () => (await one.describe()).host === 'temporal');
@@ -260,7 +264,7 @@ test.concurrent('run refuses a tx, and an unknown until', async () => {
   await expect(rig.sagas.run(sagas.chain, input, { until: 'soon' })).rejects.toThrow("'ended' or 'decided'");
 });
 
-test.concurrent("a promise that two bodies share does not put one saga's call in the other", async () => {
+furtherTest("a promise that two bodies share does not put one saga's call in the other", async () => {
   const wire = held();
   const first = run(sagas.limited, {}, { wire });
   await wire.reached;

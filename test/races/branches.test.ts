@@ -1,14 +1,13 @@
 // A branch fails before the body awaits it.
 import { defaultPayloadConverter } from '@temporalio/common';
 import { captureLogs } from '../saga/support/rig';
-import { table } from '../support/conditions';
+import { exhaustively, table } from '../support/conditions';
 import { held, refuse } from '../support/receiver';
 import { untilTemporal } from '../support/until';
 import { useRaces } from './support';
 
 captureLogs();
 const plain = useRaces();
-const encoding = useRaces({ dataConverter: { failureConverterPath: require.resolve('./encoding-converter.js') } });
 const caught = { status: 'completed', output: 'StepFailed: ship failed (refused): The receiver said no' };
 
 const eventOf = (run, kind) =>
@@ -28,10 +27,7 @@ table(['chain'], ['all', 'mended'])("the body's catch decides, and no task fails
   expect((await run.workflow.fetchHistory()).events.filter((e) => e.workflowTaskFailedEventAttributes)).toEqual([]);
 });
 
-test.concurrent.each([
-  ['plain', plain],
-  ['encoded', encoding],
-])('an async function with no handler is attention that says what to change (%s failures)', async (_, rig) => {
+async function saysWhatToChange(rig) {
   const run = await failEarly(rig, 'function');
   await run.paged('stuck');
   const { failure } = await eventOf(run, 'workflowTaskFailedEventAttributes');
@@ -42,4 +38,15 @@ test.concurrent.each([
   // Temporal's next try has both answers, so this body gets to its catch in time.
   run.release();
   expect([await run.result(), run.effects()]).toEqual([caught, ['charge']]);
-});
+}
+
+test.concurrent('an async function with no handler is attention that says what to change', () =>
+  saysWhatToChange(plain),
+);
+
+exhaustively(() =>
+  describe('with encoded failures', () => {
+    const encoding = useRaces({ dataConverter: { failureConverterPath: require.resolve('./encoding-converter.js') } });
+    test('an async function with no handler is attention that says what to change', () => saysWhatToChange(encoding));
+  }),
+);

@@ -1,4 +1,5 @@
 import { captureLogs, useRig } from '../saga/support/rig';
+import { exhaustively } from '../support/conditions';
 import { busy } from '../support/receiver';
 import { untilTemporal } from '../support/until';
 import { racing } from './sagas';
@@ -11,10 +12,15 @@ function aged({ info }) {
 }
 const rig = useRig({ sagas: require.resolve('./sagas'), interceptors: { activity: [aged] } });
 
-test('a loser that is resting is roused when it is given up', async () => {
-  const run = await rig.start(racing, { body: 'backup' }, { charge: busy('1h') });
-  const rests = ({ nextAttemptScheduleTime: next }) => Number(next?.seconds) * 1000 > Date.now() + 600_000;
-  await untilTemporal(async () => (await run.workflow.describe()).raw.pendingActivities.some(rests));
-  await run.workflow.signal('late');
-  expect([await run.result(), run.effects()]).toEqual([{ status: 'completed', output: 'backup' }, ['reserve', 'ship']]);
-});
+exhaustively(() =>
+  test('a loser that is resting is roused when it is given up', async () => {
+    const run = await rig.start(racing, { body: 'backup' }, { charge: busy('1h') });
+    const rests = ({ nextAttemptScheduleTime: next }) => Number(next?.seconds) * 1000 > Date.now() + 600_000;
+    await untilTemporal(async () => (await run.workflow.describe()).raw.pendingActivities.some(rests));
+    await run.workflow.signal('late');
+    expect([await run.result(), run.effects()]).toEqual([
+      { status: 'completed', output: 'backup' },
+      ['reserve', 'ship'],
+    ]);
+  }),
+);

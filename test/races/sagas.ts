@@ -16,6 +16,8 @@ export const shipped = defineEvent({ name: 'shipped', payload: z.object({ amount
 
 /** Resolves when the test sends the signal of this name. A test can time that, as it cannot a timer. */
 function told(name) {
+  // The local host has no signals, so its rig gives the body this instead.
+  if (globalThis.whenSignalled) return globalThis.whenSignalled(name);
   let isTold = false;
   setHandler(defineSignal(name), () => void (isTold = true));
   return condition(() => isTold);
@@ -199,6 +201,15 @@ const bodies = {
     const charge = how === 'all' ? () => Promise.all([step.charge(it), sleep('1h')]) : () => step.charge(it);
     const charged = await orNothing(CancellationScope.withTimeout('1s', charge));
     if (!charged) await step.reserve(it);
+  },
+  /** As `timeout`, but its scope's timer starts only when the test says so. */
+  async cutShort(step, it, how) {
+    const charge = how === 'all' ? () => Promise.all([step.charge(it), sleep('1h')]) : () => step.charge(it);
+    const scope = new CancellationScope();
+    void told('late')
+      .then(() => sleep(1))
+      .then(() => scope.cancel());
+    if (!(await orNothing(scope.run(charge)))) await step.reserve(it);
   },
 
   async waitsAgain(step, it, how) {

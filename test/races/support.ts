@@ -1,3 +1,4 @@
+import { onEachHost } from '../saga/support/local-rig';
 import { useRig } from '../saga/support/rig';
 import { until, untilTemporal } from '../support/until';
 import { racing } from './sagas';
@@ -6,15 +7,33 @@ import { racing } from './sagas';
 export function useRaces(settings = {}) {
   const sagas = require.resolve('./sagas');
   const own = { workflowBundle: undefined, workflowsPath: sagas };
-  const rig = useRig(settings.dataConverter ? own : { sagas }, settings);
-  return Object.assign(rig, { race: (input, scripts = {}) => rig.start(racing, input, scripts) });
+  return withRace(useRig(settings.dataConverter ? own : { sagas }, settings));
+}
+
+/** As `onEachHost`, for `sagas.ts`. */
+export const racesOnEachHost = (declare, use = () => useRaces()) => onEachHost((rig) => declare(withRace(rig)), use);
+
+function withRace(rig) {
+  async function race(input, scripts = {}) {
+    const run = await rig.start(racing, input, scripts);
+    const { local, workflow } = run;
+    return {
+      ...run,
+      signal: (name) => (local ?? workflow).signal(name),
+      terminate: () => (local ? local.stop() : workflow.terminate()),
+    };
+  }
+  return Object.assign(rig, { race });
 }
 
 export const stepIs = (run, label, status) =>
   until(async () => (await run.describe()).steps.some((step) => step.label === label && step.status === status));
 
-/** Waits until the workflow has run on the answers of this many calls. */
+/** Waits until the body has run on the answers of this many calls. */
 export const hasHeard = (run, calls = 1) =>
+  run.local ? until(() => run.local.answers >= calls) : workflowHasHeard(run, calls);
+
+const workflowHasHeard = (run, calls) =>
   untilTemporal(async () => {
     const { events } = await run.workflow.fetchHistory();
     const answer = events.filter((e) => e.activityTaskCompletedEventAttributes)[calls - 1];

@@ -1,100 +1,111 @@
 import { captureLogs } from '../saga/support/rig';
-import { table } from '../support/conditions';
+import { exhaustively } from '../support/conditions';
 import { held } from '../support/receiver';
 import { untilTemporal } from '../support/until';
 import { paid, shipped } from './sagas';
-import { stepIs, useRaces, waitsAre } from './support';
+import { racesOnEachHost, stepIs, useRaces, waitsAre } from './support';
 
 captureLogs();
-const rig = useRaces();
 const completed = (output) => ({ status: 'completed', output });
 
-async function loseWait(input, scripts = {}) {
+async function loseWait(rig, input, scripts = {}) {
   const run = await rig.race(input, scripts);
   await waitsAre(run, 'open');
-  await run.workflow.signal('late');
+  await run.signal('late');
   return run;
 }
 
-table(
-  [
+racesOnEachHost((rig) => {
+  test.concurrent.each([
     ['wait', 'withdrawn'],
+    ['chain', 'withdrawn'],
     ['function', 'open'],
-  ],
-  [['chain', 'withdrawn']],
-)('the live wait gets the event, and not one that lost a race (%s)', async (how, state) => {
-  const run = await loseWait({ body: 'waitsAgain', how });
-  await waitsAre(run, state, 'open');
-  await run.send(paid, { amount: 7 });
-  expect([await run.result(), run.effects()]).toEqual([completed(7), ['reserve', 'ship']]);
-});
-
-table(['wait'], ['chain'])('an event between the two waits is kept, also by a reset (%s)', async (how) => {
-  const reserve = held();
-  const run = await loseWait({ body: 'waitsAgain', how }, { reserve });
-  await reserve.reached;
-  await run.send(paid, { amount: 7 });
-  await rig.resetToStart(run);
-  reserve.release();
-  expect(await run.closed()).toEqual(completed(7));
-});
-
-test.concurrent('an event that a wait took as it lost goes to the next wait', async () => {
-  const [reserve, charge] = [held(), held()];
-  const run = await rig.race({ body: 'either' }, { reserve, charge });
-  await run.send(paid, { amount: 1 });
-  await run.send(shipped, { amount: 2 });
-  reserve.release();
-  await waitsAre(run, 'answered', 'answered');
-  charge.release();
-  expect(await run.result()).toEqual(completed([1, 2]));
-});
-
-test.concurrent('an event that an async function took after losing is attention', async () => {
-  const reserve = held();
-  const run = await loseWait({ body: 'waitsAgain', how: 'function' }, { reserve });
-  await reserve.reached;
-  await run.send(paid, { amount: 7 });
-  await waitsAre(run, 'answered');
-  await untilTemporal(async () => {
-    const { events } = await run.workflow.fetchHistory();
-    return events.filter((e) => e.markerRecordedEventAttributes?.markerName === 'core_local_activity').length > 2;
+  ])('the live wait gets the event, and not one that lost a race (%s)', async (how, state) => {
+    const run = await loseWait(rig, { body: 'waitsAgain', how });
+    await waitsAre(run, state, 'open');
+    await run.send(paid, { amount: 7 });
+    expect([await run.result(), run.effects()]).toEqual([completed(7), ['reserve', 'ship']]);
   });
-  reserve.release();
-  expect((await run.paged('stuck')).message).toContain('Race the wait itself');
-  await run.workflow.terminate();
+
+  test.concurrent('an event that a wait took as it lost goes to the next wait', async () => {
+    const [reserve, charge] = [held(), held()];
+    const run = await rig.race({ body: 'either' }, { reserve, charge });
+    await run.send(paid, { amount: 1 });
+    await run.send(shipped, { amount: 2 });
+    reserve.release();
+    await waitsAre(run, 'answered', 'answered');
+    charge.release();
+    expect(await run.result()).toEqual(completed([1, 2]));
+  });
+
+  test.concurrent(
+    'an approval that lost a race can be awaited again, and keeps a decision made meanwhile',
+    async () => {
+      const reserve = held();
+      const run = await loseWait(rig, { body: 'reminds' }, { reserve });
+      await waitsAre(run, 'withdrawn');
+      await run.approve('large', { details: 5, by: 'on-call' });
+      reserve.release();
+      expect(await run.result()).toEqual(completed('on-call'));
+    },
+  );
+
+  test.concurrent('a reminder loop gives the event to its latest wait', async () => {
+    const run = await rig.race({ body: 'remindsThrice' });
+    await waitsAre(run, 'withdrawn', 'withdrawn', 'open');
+    await run.send(paid, { amount: 7 });
+    expect([await run.result(), run.effects()]).toEqual([completed(7), ['ship1', 'ship2']]);
+  });
 });
 
-test.concurrent('an approval that lost a race can be awaited again, and keeps a decision made meanwhile', async () => {
-  const reserve = held();
-  const run = await loseWait({ body: 'reminds' }, { reserve });
-  await waitsAre(run, 'withdrawn');
-  await run.approve('large', { details: 5, by: 'on-call' });
-  reserve.release();
-  expect(await run.result()).toEqual(completed('on-call'));
-});
+exhaustively(() =>
+  describe("with a reset, a bug or Temporal's API", () => {
+    const rig = useRaces();
 
-test.concurrent('a wait that lost opens again for a body that waits for its callback', async () => {
-  const run = await loseWait({ body: 'awaitsFlag', how: 'wait' });
-  await stepIs(run, 'reserve', 'landed');
-  await run.send(paid, { amount: 7 });
-  expect(await run.result()).toEqual(completed(undefined));
-});
+    test.concurrent.each(['wait', 'chain'])(
+      'an event between the two waits is kept, also by a reset (%s)',
+      async (how) => {
+        const reserve = held();
+        const run = await loseWait(rig, { body: 'waitsAgain', how }, { reserve });
+        await reserve.reached;
+        await run.send(paid, { amount: 7 });
+        await rig.resetToStart(run);
+        reserve.release();
+        expect(await run.closed()).toEqual(completed(7));
+      },
+    );
 
-test.concurrent('a reminder loop gives the event to its latest wait', async () => {
-  const run = await rig.race({ body: 'remindsThrice' });
-  await waitsAre(run, 'withdrawn', 'withdrawn', 'open');
-  await run.send(paid, { amount: 7 });
-  expect([await run.result(), run.effects()]).toEqual([completed(7), ['ship1', 'ship2']]);
-});
+    test.concurrent('an event that an async function took after losing is attention', async () => {
+      const reserve = held();
+      const run = await loseWait(rig, { body: 'waitsAgain', how: 'function' }, { reserve });
+      await reserve.reached;
+      await run.send(paid, { amount: 7 });
+      await waitsAre(run, 'answered');
+      await untilTemporal(async () => {
+        const { events } = await run.workflow.fetchHistory();
+        return events.filter((e) => e.markerRecordedEventAttributes?.markerName === 'core_local_activity').length > 2;
+      });
+      reserve.release();
+      expect((await run.paged('stuck')).message).toContain('Race the wait itself');
+      await run.workflow.terminate();
+    });
 
-test.concurrent('a timeout around a wait cancels it, also for a reset run', async () => {
-  const reserve = held();
-  const run = await rig.race({ body: 'timedWait' }, { reserve });
-  await reserve.reached;
-  await waitsAre(run, 'cancelled');
-  await run.send(paid, { amount: 7 });
-  await rig.resetToStart(run);
-  reserve.release();
-  expect(await run.closed()).toEqual(completed([null, 7]));
-});
+    test.concurrent('a wait that lost opens again for a body that waits for its callback', async () => {
+      const run = await loseWait(rig, { body: 'awaitsFlag', how: 'wait' });
+      await stepIs(run, 'reserve', 'landed');
+      await run.send(paid, { amount: 7 });
+      expect(await run.result()).toEqual(completed(undefined));
+    });
+
+    test.concurrent('a timeout around a wait cancels it, also for a reset run', async () => {
+      const reserve = held();
+      const run = await rig.race({ body: 'timedWait' }, { reserve });
+      await reserve.reached;
+      await waitsAre(run, 'cancelled');
+      await run.send(paid, { amount: 7 });
+      await rig.resetToStart(run);
+      reserve.release();
+      expect(await run.closed()).toEqual(completed([null, 7]));
+    });
+  }),
+);

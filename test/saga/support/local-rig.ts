@@ -15,6 +15,7 @@ import { Requests } from '../../../engine/testing/local/requests';
 import { activatorOf } from '../../../engine/testing/local/sandbox';
 import { exhaustively } from '../../support/conditions';
 import { unique } from '../../support/unique';
+import { until } from '../../support/until';
 import { Rig, useRig } from './rig';
 
 /** How often a run looks for news, and a request that waits has another turn. */
@@ -58,13 +59,20 @@ class LocalRig extends Rig {
     this.runs.add(run);
     await run.begin();
     const followed = this.follow(await this.sagas.find(run.id), input);
-    return { ...followed, result: () => Promise.race([followed.result(), run.failed]), local: run };
+    return {
+      ...followed,
+      local: run,
+      result: () => Promise.race([followed.result(), run.failed]),
+      awaits: (type) => until(() => run.served.has(type)),
+    };
   }
 }
 
 class LocalRun {
   /** How many answers of steps the body has been given. */
   answers = 0;
+  /** The types of the requests that it has made. */
+  readonly served = new Set();
   private readonly signals = new Map();
   private isStopped = false;
 
@@ -100,10 +108,7 @@ class LocalRun {
         (ms, action) => host.after(ms, action),
         () => fail(new Error(`${id} needs Temporal.`)),
       ),
-      serve: (type, request) =>
-        this.requests
-          .serve(type, request)
-          .then((reply) => ((this.answers += Number(request.do === 'run')), reply), fail),
+      serve: (type, request) => this.serve(type, request).catch(fail),
       setTimer: this.setTimer,
       onForeign: (what, error) => fail(error ?? new Error(`${id} uses ${what}.`)),
       onIdle() {},
@@ -122,6 +127,13 @@ class LocalRun {
     this.isStopped = true;
     this.host.close();
     await this.looking;
+  }
+
+  private async serve(type, request) {
+    this.served.add(type);
+    const reply = await this.requests.serve(type, request);
+    if (request.do === 'run') this.answers += 1;
+    return reply;
   }
 
   private onSignal(name, resolve) {

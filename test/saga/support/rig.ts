@@ -81,9 +81,9 @@ export class Rig {
     return id;
   }
 
-  async start(saga, { id, ...rest } = {}, scripts = {}) {
+  async start(saga, { id, ...rest } = {}, scripts = {}, options = {}) {
     const input = { id: this.stage(scripts, id), ...rest };
-    return this.follow(await this.sagas.start(saga, input), input);
+    return this.follow(await this.sagas.start(saga, input, options), input);
   }
 
   /** A compensated saga, with a request of `step` still in transit until `land()`. */
