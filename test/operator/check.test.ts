@@ -8,11 +8,15 @@ import { migrationScript } from '../../engine/ledger/migrate';
 import { captureLogs, useRig } from '../saga/support/rig';
 import * as fixtures from '../saga/support/sagas';
 import { bundleOf } from '../support/bundle';
+import { exhaustively } from '../support/conditions';
 import { busy, held, loseReply, refuse } from '../support/receiver';
 import { unique } from '../support/unique';
 import { until } from '../support/until';
 
 captureLogs();
+const archiving = held();
+// Before the rig's client closes, which waits for this request.
+afterAll(() => archiving.release());
 const rig = useRig();
 const { approved, chain, listens, paid } = fixtures;
 const step = proxySteps();
@@ -24,7 +28,6 @@ const quick = defineSaga({
   run: async (it) => [await step.notify(it), await step.archive(it)],
 });
 const workflows = { ...fixtures, quick };
-const archiving = held();
 /** By workflow id, what the tests call it. */
 const names = {};
 let code;
@@ -98,15 +101,17 @@ test('the same code breaks nothing, and is checked on connections that cannot wr
   expect(rig.world.log).toHaveLength(requests);
 });
 
-test('an optional field, other limits, and calls that no saga has come to yet are harmless', async () => {
-  const input = rig.steps.charge.input.extend({ note: z.string().default('none') });
-  const changes = {
-    ...stepsWith({ charge: { input, timeout: '9s', keyWindow: '2h' }, reserve: { input, kind: 'keyed' } }),
-    ...bodyWith('return by;', 'await step.ship(it); return by;'),
-    workflows: { ...without(workflows, 'hurried'), approved: sagaWith(approved, { input }) },
-  };
-  expect((await check(changes)).findings).toEqual([]);
-});
+exhaustively(() =>
+  test('an optional field, other limits, and calls that no saga has come to yet are harmless', async () => {
+    const input = rig.steps.charge.input.extend({ note: z.string().default('none') });
+    const changes = {
+      ...stepsWith({ charge: { input, timeout: '9s', keyWindow: '2h' }, reserve: { input, kind: 'keyed' } }),
+      ...bodyWith('return by;', 'await step.ship(it); return by;'),
+      workflows: { ...without(workflows, 'hurried'), approved: sagaWith(approved, { input }) },
+    };
+    expect((await check(changes)).findings).toEqual([]);
+  }),
+);
 
 test.each([
   ['another first call', 'await step.ship(it);'],
@@ -129,9 +134,11 @@ test('a removed step breaks each saga that still needs it, on either host or out
   ]);
 });
 
-test('a step that another program runs need not be here', async () => {
-  expect(await breaksOf({ steps: without(rig.steps, 'wire'), elsewhere: ['wire'] })).toEqual([]);
-});
+exhaustively(() =>
+  test('a step that another program runs need not be here', async () => {
+    expect(await breaksOf({ steps: without(rig.steps, 'wire'), elsewhere: ['wire'] })).toEqual([]);
+  }),
+);
 
 test('a removed undo breaks the sagas that may roll back, are doing so, or are being reversed', async () => {
   expect(await breaksOf(stepsWith({ reserve: { undo: 'none' }, rush: { undo: 'irreversible' } }))).toEqual(
@@ -186,25 +193,29 @@ test('a saga that is gone, and a changed key function, even of a saga that has e
   ]);
 });
 
-test('an undo that a landed effect will not get is a note, and breaks nothing', async () => {
-  expect(await check(stepsWith({ notify: { undo: rig.steps.ship.undo } }))).toMatchObject({
-    broken: 0,
-    findings: [{ problem: 'undo-changed', breaks: false, step: 'notify' }],
-  });
-});
+exhaustively(() =>
+  test('an undo that a landed effect will not get is a note, and breaks nothing', async () => {
+    expect(await check(stepsWith({ notify: { undo: rig.steps.ship.undo } }))).toMatchObject({
+      broken: 0,
+      findings: [{ problem: 'undo-changed', breaks: false, step: 'notify' }],
+    });
+  }),
+);
 
-test("a step with its own task queue is checked with that queue's code, which needs no sagas", async () => {
-  const table = `${rig.settings.schema}.step_queues`;
-  await rig.pool.query(`INSERT INTO ${table} (name, queue) VALUES ('charge', 'payments')`);
-  const charge = { ...rig.steps.charge, taskQueue: 'payments', undo: 'none' };
-  const theirs = { taskQueue: 'payments', workflows: undefined, workflowBundle: undefined, elsewhere: ['wire'] };
-  const found = [
-    await breaksOf({ ...theirs, steps: { charge } }),
-    await breaksOf({ steps: without(rig.steps, 'charge') }),
-  ];
-  await rig.pool.query(`DELETE FROM ${table}`);
-  expect(found).toEqual([['sending undo-changed'], []]);
-});
+exhaustively(() =>
+  test("a step with its own task queue is checked with that queue's code, which needs no sagas", async () => {
+    const table = `${rig.settings.schema}.step_queues`;
+    await rig.pool.query(`INSERT INTO ${table} (name, queue) VALUES ('charge', 'payments')`);
+    const charge = { ...rig.steps.charge, taskQueue: 'payments', undo: 'none' };
+    const theirs = { taskQueue: 'payments', workflows: undefined, workflowBundle: undefined, elsewhere: ['wire'] };
+    const found = [
+      await breaksOf({ ...theirs, steps: { charge } }),
+      await breaksOf({ steps: without(rig.steps, 'charge') }),
+    ];
+    await rig.pool.query(`DELETE FROM ${table}`);
+    expect(found).toEqual([['sending undo-changed'], []]);
+  }),
+);
 
 test('the sagas of another task queue are counted, and not judged', async () => {
   expect(await check({ taskQueue: unique(), workflows: {} })).toMatchObject({
@@ -223,9 +234,11 @@ test('a ledger that is missing or old is refused, and left as it is', async () =
   expect(rows).toEqual([{ max: 10 }]);
 });
 
-test('after all the checks, a saga in flight still completes', async () => {
-  archiving.release();
-  await rig.work();
-  const listening = await rig.sagas.find(Object.keys(names).find((id) => names[id] === 'listening'));
-  expect(await listening.result()).toMatchObject({ status: 'completed' });
-});
+exhaustively(() =>
+  test('after all the checks, a saga in flight still completes', async () => {
+    archiving.release();
+    await rig.work();
+    const listening = await rig.sagas.find(Object.keys(names).find((id) => names[id] === 'listening'));
+    expect(await listening.result()).toMatchObject({ status: 'completed' });
+  }),
+);

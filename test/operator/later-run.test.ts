@@ -1,8 +1,9 @@
 // A fresh or reset run whose body no longer asks for what an earlier run sent.
 import { remediesOf, remedy } from '../saga/support/remedy';
 import { captureLogs, useRig } from '../saga/support/rig';
-import { chain, configured } from '../saga/support/sagas';
-import { drop, held, loseReply } from '../support/receiver';
+import { configured } from '../saga/support/sagas';
+import { furtherTest, table } from '../support/conditions';
+import { held, loseReply } from '../support/receiver';
 import { unique } from '../support/unique';
 
 captureLogs();
@@ -23,33 +24,30 @@ async function redeployed(steps, { first = 'charge', scripts = {}, inline = fals
   return run;
 }
 
-test.concurrent.each([false, true])(
-  'a renamed step is not sent, and the saga can be undone (inline: %s)',
-  async (inline) => {
-    const run = await redeployed(['reserve'], { inline });
-    const found = await run.paged('unasked');
-    expect([found.message, run.effects()]).toEqual([
-      expect.stringMatching(/^reserve has not been sent.*sent charge/),
-      ['charge'],
-    ]);
-    await remedy(rig, found, 'undo');
-    expect([(await run.result()).status, run.effects()]).toEqual(['compensated', ['charge', 'charge.undo']]);
-  },
-);
+table([false], [true])('a renamed step is not sent, and the saga can be undone (inline: %s)', async (inline) => {
+  const run = await redeployed(['reserve'], { inline });
+  const found = await run.paged('unasked');
+  expect([found.message, run.effects()]).toEqual([
+    expect.stringMatching(/^reserve has not been sent.*sent charge/),
+    ['charge'],
+  ]);
+  await remedy(rig, found, 'undo');
+  expect([(await run.result()).status, run.effects()]).toEqual(['compensated', ['charge', 'charge.undo']]);
+});
 
-test.concurrent('a renamed step is not sent while the old one is in doubt', async () => {
+furtherTest('a renamed step is not sent while the old one is in doubt', async () => {
   const run = await redeployed(['reserve'], { first: 'wire', scripts: { wire: loseReply } });
   expect(remediesOf(await run.paged('unasked'))).not.toContain('skip');
   expect(run.effects()).toEqual(['wire']);
 });
 
-test.concurrent('once the old effect is undone by hand, the renamed step is sent', async () => {
+furtherTest('once the old effect is undone by hand, the renamed step is sent', async () => {
   const run = await redeployed(['reserve']);
   await remedy(rig, await run.paged('unasked'), 'skip');
   expect([(await run.result()).status, run.effects()]).toEqual(['completed', ['charge', 'reserve']]);
 });
 
-test.concurrent(
+furtherTest(
   "a step added before an old one is sent on an operator's word, and the old one is not repeated",
   async () => {
     const run = await redeployed(['reserve', 'charge']);
@@ -66,16 +64,4 @@ test.concurrent('a step added after the old ones needs nobody', async () => {
   const run = await redeployed(['charge', 'ship']);
   expect([(await run.result()).status, run.effects()]).toEqual(['completed', ['charge', 'ship']]);
   expect(rig.told.filter((told) => told.workflowId === run.workflowId && told.reason !== 'abandoned')).toEqual([]);
-});
-
-test.concurrent('a step that did not land is sent again under its key, though its attempts are spent', async () => {
-  const run = await rig.start(chain, { steps: ['charge', 'wire'] }, { wire: [drop, drop, drop] });
-  for (let sends = 1; sends <= 3; sends++) {
-    await run.reaches('running');
-    const found = await run.attention('in-doubt');
-    expect(found.remedies[1].when).toContain('sent again under the same key');
-    await remedy(rig, found, 'resolve --not-landed');
-  }
-  expect([(await run.result()).status, run.effects()]).toEqual(['completed', ['charge', 'wire']]);
-  expect(new Set(run.requests('wire').map(({ key }) => key)).size).toBe(1);
 });

@@ -8,6 +8,7 @@ import { Workflows } from '../../engine/temporal/workflows';
 import { Runner } from '../../engine/runner/runner';
 import { captureLogs, useRig } from '../saga/support/rig';
 import { chain, crashes } from '../saga/support/sagas';
+import { furtherTest } from '../support/conditions';
 import { unique } from '../support/unique';
 import { until } from '../support/until';
 
@@ -48,7 +49,7 @@ test('a saga that is taken while its last visit is ending is not left held', asy
   await run.workflow.terminate();
 });
 
-test.concurrent('a bug that follows a lost workflow task is told with its own message', async () => {
+furtherTest('a bug that follows a lost workflow task is told with its own message', async () => {
   const run = await rig.start(crashes, { steps: ['charge'], inline: true });
   await until(async () => (await loseTask(rig.settings.taskQueue)).workflowExecution?.workflowId === run.workflowId);
   await rig.work();
@@ -56,7 +57,7 @@ test.concurrent('a bug that follows a lost workflow task is told with its own me
   expect(run.effects()).toEqual(['charge']);
 });
 
-test.concurrent('a saga whose tasks all time out is in attention, and stays so after a new event', async () => {
+furtherTest('a saga whose tasks all time out is in attention, and stays so after a new event', async () => {
   const { temporal } = rig;
   const queue = unique();
   const db = new Database({ pool: rig.pool, schema: rig.settings.schema });

@@ -3,12 +3,13 @@ import { connect } from 'stepkey/client';
 import { stepkey } from '../cli/run';
 import { captureLogs, QUICK_HANDOVER, Rig, useRig } from '../saga/support/rig';
 import { approved, chain } from '../saga/support/sagas';
+import { exhaustively, furtherTest } from '../support/conditions';
 import { unique } from '../support/unique';
 import { until } from '../support/until';
 
 captureLogs();
 const rig = useRig({}, { ledgerId: unique('first') });
-const other = useRig({}, { ledgerId: unique('second') });
+const other = useRig(false, { ledgerId: unique('second') });
 const { schema } = rig.settings;
 const isWaiting = (run) => until(async () => (await run.describe()).waits.length > 0);
 const approve = (run) => run.approve('large', { details: { amount: 5 } });
@@ -37,14 +38,14 @@ test.concurrent("a saga that nobody polls for is told of by another queue's work
   expect([(await run.result()).status, run.effects()]).toEqual(['completed', ['charge']]);
 });
 
-test.concurrent('a saga that nobody polls for can be cancelled', async () => {
+furtherTest('a saga that nobody polls for can be cancelled', async () => {
   const { run } = await unpolled();
   await run.cancel();
   expect([await run.result(), run.effects()]).toMatchObject([{ status: 'compensated', code: 'cancelled' }, []]);
   expect((await run.workflow.describe()).status.name).toBe('TERMINATED');
 });
 
-test.concurrent('a saga that nobody polls for goes on when a worker comes', async () => {
+furtherTest('a saga that nobody polls for goes on when a worker comes', async () => {
   const { run, taskQueue } = await unpolled();
   const late = Object.assign(new Rig({ ...rig.settings, taskQueue }), { steps: rig.steps });
   await late.work();
@@ -54,38 +55,13 @@ test.concurrent('a saga that nobody polls for goes on when a worker comes', asyn
   ]);
 });
 
-test.concurrent('a saga whose queue is polled is not moved', async () => {
-  const run = await rig.start(approved);
-  await isWaiting(run);
-  await expect(run.move(other.settings.taskQueue)).rejects.toThrow('stays there');
-});
-
 test.concurrent('a start is refused while another ledger has the workflow id, and leaves nothing', async () => {
   const run = await rig.start(approved);
   await expect(other.start(approved, run.input)).rejects.toThrow(`running for ledger ${rig.settings.ledgerId}`);
   await expect(other.sagas.find(run.workflowId)).rejects.toMatchObject({ name: 'NotFound' });
 });
 
-test.concurrent("one ledger's cancel does not reach another ledger's workflow", async () => {
-  const run = await rig.start(approved);
-  await isWaiting(run);
-  const tx = await other.pool.connect();
-  await tx.query('BEGIN');
-  const twin = other.follow(await other.sagas.start(approved, run.input, { tx }), run.input);
-  await tx.query('COMMIT').finally(() => tx.release());
-  expect((await twin.paged('other-ledger')).message).toContain(rig.settings.ledgerId);
-
-  await twin.cancel();
-  expect((await twin.result()).status).toBe('compensated');
-  await approve(run);
-  expect([(await run.result()).status, run.effects(), twin.effects()]).toEqual([
-    'completed',
-    ['reserve', 'charge'],
-    [],
-  ]);
-});
-
-test.concurrent(
+furtherTest(
   'a run whose ledger is replaced sends nothing and is told of, and goes on when its own is back',
   async () => {
     const own = await new Rig().open();
@@ -118,4 +94,35 @@ test.concurrent(
     expect([(await run.result()).status, run.effects()]).toEqual(['completed', ['reserve', 'charge']]);
     await own.close();
   },
+);
+
+exhaustively(() =>
+  describe("beside another ledger's worker", () => {
+    beforeAll(() => other.work());
+
+    test.concurrent('a saga whose queue is polled is not moved', async () => {
+      const run = await rig.start(approved);
+      await isWaiting(run);
+      await expect(run.move(other.settings.taskQueue)).rejects.toThrow('stays there');
+    });
+
+    test.concurrent("one ledger's cancel does not reach another ledger's workflow", async () => {
+      const run = await rig.start(approved);
+      await isWaiting(run);
+      const tx = await other.pool.connect();
+      await tx.query('BEGIN');
+      const twin = other.follow(await other.sagas.start(approved, run.input, { tx }), run.input);
+      await tx.query('COMMIT').finally(() => tx.release());
+      expect((await twin.paged('other-ledger')).message).toContain(rig.settings.ledgerId);
+
+      await twin.cancel();
+      expect((await twin.result()).status).toBe('compensated');
+      await approve(run);
+      expect([(await run.result()).status, run.effects(), twin.effects()]).toEqual([
+        'completed',
+        ['reserve', 'charge'],
+        [],
+      ]);
+    });
+  }),
 );

@@ -4,8 +4,10 @@ import { Database } from '../../engine/ledger/database';
 import { flagSaga, readSaga } from '../../engine/ledger/sagas';
 import { Sync } from '../../engine/reconciler/sync';
 import { Workflows } from '../../engine/temporal/workflows';
+import { onEachHost } from '../saga/support/local-rig';
 import { captureLogs, useRig } from '../saga/support/rig';
 import { approved, chain, fallback, paid, twin } from '../saga/support/sagas';
+import { exhaustively } from '../support/conditions';
 import { drop, held, loseReply, refuse } from '../support/receiver';
 import { unique } from '../support/unique';
 import { until } from '../support/until';
@@ -30,39 +32,41 @@ async function startInTransaction(sagas, ending, beforeEnd) {
   }
 }
 
-test('list filters and pages, and find takes a step key', async () => {
-  const { sagas } = rig;
-  const completed = await rig.start(chain, { steps: ['charge'] });
-  const compensated = await rig.start(twin, { steps: ['charge', 'ship'] }, { ship: refuse });
-  const doubtful = await rig.start(chain, { steps: ['wire'] }, { wire: drop });
-  const scoped = await sagas.start(approved, { id: rig.stage() }, { scope: "tenant's" });
-  await Promise.all([completed.result(), compensated.result(), doubtful.attention('in-doubt')]);
+onEachHost((rig) => {
+  test('list filters and pages, and find takes a step key', async () => {
+    const { sagas } = rig;
+    const completed = await rig.start(chain, { steps: ['charge'] });
+    const compensated = await rig.start(twin, { steps: ['charge', 'ship'] }, { ship: refuse });
+    const doubtful = await rig.start(chain, { steps: ['wire'] }, { wire: drop });
+    const scoped = await rig.start(approved, {}, {}, { scope: "tenant's" });
+    await Promise.all([completed.result(), compensated.result(), doubtful.attention('in-doubt')]);
 
-  const ids = (runs) => runs.map(({ workflowId }) => workflowId);
-  const all = [scoped, doubtful, compensated, completed];
-  for (const [filter, runs] of [
-    [{}, all],
-    [{ saga: 'chain' }, [doubtful, completed]],
-    [{ scope: "tenant's" }, [scoped]],
-    [{ status: 'compensated' }, [compensated]],
-    [{ status: 'attention' }, [doubtful]],
-    [{ status: 'running', attention: true }, [doubtful]],
-    [{ olderThan: '1h' }, []],
-    [{ olderThan: 0, newerThan: '1h' }, all],
-    [{ newerThan: 0 }, []],
-  ]) {
-    expect([filter, ids((await sagas.list(filter)).sagas)]).toEqual([filter, ids(runs)]);
-  }
-  const first = await sagas.list({ limit: 2 });
-  const second = await sagas.list({ limit: 2, after: first.next });
-  expect([ids([...first.sagas, ...second.sagas]), second.next]).toEqual([ids(all), undefined]);
-  for (const filter of [{ limit: 0 }, { status: 'done' }, { after: 'x' }, { olderThan: 'soon' }]) {
-    await expect(sagas.list(filter)).rejects.toMatchObject({ name: 'InvalidInput' });
-  }
+    const ids = (runs) => runs.map(({ workflowId }) => workflowId);
+    const all = [scoped, doubtful, compensated, completed];
+    for (const [filter, runs] of [
+      [{}, all],
+      [{ saga: 'chain' }, [doubtful, completed]],
+      [{ scope: "tenant's" }, [scoped]],
+      [{ status: 'compensated' }, [compensated]],
+      [{ status: 'attention' }, [doubtful]],
+      [{ status: 'running', attention: true }, [doubtful]],
+      [{ olderThan: '1h' }, []],
+      [{ olderThan: 0, newerThan: '1h' }, all],
+      [{ newerThan: 0 }, []],
+    ]) {
+      expect([filter, ids((await sagas.list(filter)).sagas)]).toEqual([filter, ids(runs)]);
+    }
+    const first = await sagas.list({ limit: 2 });
+    const second = await sagas.list({ limit: 2, after: first.next });
+    expect([ids([...first.sagas, ...second.sagas]), second.next]).toEqual([ids(all), undefined]);
+    for (const filter of [{ limit: 0 }, { status: 'done' }, { after: 'x' }, { olderThan: 'soon' }]) {
+      await expect(sagas.list(filter)).rejects.toMatchObject({ name: 'InvalidInput' });
+    }
 
-  const [{ key }] = compensated.requests('charge.undo');
-  expect(await sagas.find(key.toUpperCase())).toMatchObject({ workflowId: compensated.workflowId });
-  await expect(sagas.find(crypto.randomUUID())).rejects.toMatchObject({ name: 'NotFound' });
+    const [{ key }] = compensated.requests('charge.undo');
+    expect(await sagas.find(key.toUpperCase())).toMatchObject({ workflowId: compensated.workflowId });
+    await expect(sagas.find(crypto.randomUUID())).rejects.toMatchObject({ name: 'NotFound' });
+  });
 });
 
 test('a start in a transaction runs when it commits, and never if it rolls back', async () => {
@@ -84,17 +88,19 @@ test('a saga whose client died before reaching Temporal is started by the reconc
   expect([(await run.closed()).status, run.effects()]).toEqual(['completed', ['charge']]);
 });
 
-test('a deferred cancel holds even if the workflow is never told of it', async () => {
-  const notify = held(refuse);
-  const run = await rig.start(fallback, { steps: ['notify', 'charge'] }, { notify });
-  await notify.reached;
-  // A namespace that does not exist stands for a Temporal that this client cannot reach.
-  const cutOff = await connect({ ...rig.settings, namespace: rig.settings.schema });
-  expect(await cutOff.get(fallback, run.id).cancel().finally(cutOff.close)).toMatchObject({ deferred: true });
-  notify.release();
-  expect(await run.result()).toMatchObject({ status: 'compensated', code: 'cancelled' });
-  expect(run.effects()).toEqual(['charge', 'charge.undo']);
-});
+exhaustively(() =>
+  test('a deferred cancel holds even if the workflow is never told of it', async () => {
+    const notify = held(refuse);
+    const run = await rig.start(fallback, { steps: ['notify', 'charge'] }, { notify });
+    await notify.reached;
+    // A namespace that does not exist stands for a Temporal that this client cannot reach.
+    const cutOff = await connect({ ...rig.settings, namespace: rig.settings.schema });
+    expect(await cutOff.get(fallback, run.id).cancel().finally(cutOff.close)).toMatchObject({ deferred: true });
+    notify.release();
+    expect(await run.result()).toMatchObject({ status: 'compensated', code: 'cancelled' });
+    expect(run.effects()).toEqual(['charge', 'charge.undo']);
+  }),
+);
 
 test('onAttention is called again until it returns, and then no more', async () => {
   const run = await rig.start(chain, { steps: ['wire'] }, { wire: loseReply });
@@ -108,30 +114,34 @@ test('onAttention is called again until it returns, and then no more', async () 
   expect(calls).toEqual([found, found, found]);
 });
 
-test('several reconcilers at once undo each late effect once, and tell of each attention once', async () => {
-  const runs = await Promise.all(['ship', 'ship', 'notify'].map((step) => rig.watched(step)));
-  for (const run of runs) run.land();
-  const told = [];
-  const pass = () => rig.sagas.reconcile({ onAttention: ({ reason }) => told.push(reason) });
-  await until(async () => {
-    await Promise.all([pass(), pass(), pass(), pass()]);
-    return told.length > 0 && runs.slice(0, 2).every((run) => run.effects().length > 1);
-  });
-  expect(runs.map((run) => run.requests('ship.undo').length)).toEqual([1, 1, 0]);
-  expect(told).toEqual(['late-effect']);
-});
+exhaustively(() =>
+  test('several reconcilers at once undo each late effect once, and tell of each attention once', async () => {
+    const runs = await Promise.all(['ship', 'ship', 'notify'].map((step) => rig.watched(step)));
+    for (const run of runs) run.land();
+    const told = [];
+    const pass = () => rig.sagas.reconcile({ onAttention: ({ reason }) => told.push(reason) });
+    await until(async () => {
+      await Promise.all([pass(), pass(), pass(), pass()]);
+      return told.length > 0 && runs.slice(0, 2).every((run) => run.effects().length > 1);
+    });
+    expect(runs.map((run) => run.requests('ship.undo').length)).toEqual([1, 1, 0]);
+    expect(told).toEqual(['late-effect']);
+  }),
+);
 
-test('a check that is overtaken by a resume does not report the saga as abandoned', async () => {
-  const run = await rig.start(approved);
-  await until(() => run.effects().length > 0);
-  await run.workflow.terminate();
-  let resumed;
-  class Overtaken extends Workflows {
-    state = (id) => super.state(id).finally(() => (resumed ??= run.resume()));
-  }
-  await new Sync(ledger(), new Overtaken(rig.temporal)).check(run.workflowId);
-  expect(await run.describe()).toMatchObject({ status: 'running', actions: [{ action: 'resume' }] });
-});
+exhaustively(() =>
+  test('a check that is overtaken by a resume does not report the saga as abandoned', async () => {
+    const run = await rig.start(approved);
+    await until(() => run.effects().length > 0);
+    await run.workflow.terminate();
+    let resumed;
+    class Overtaken extends Workflows {
+      state = (id) => super.state(id).finally(() => (resumed ??= run.resume()));
+    }
+    await new Sync(ledger(), new Overtaken(rig.temporal)).check(run.workflowId);
+    expect(await run.describe()).toMatchObject({ status: 'running', actions: [{ action: 'resume' }] });
+  }),
+);
 
 test('an attention can be cleared by a run that read it before it was told', async () => {
   const [db, { workflowId }] = [ledger(), await rig.start(approved)];

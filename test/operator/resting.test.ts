@@ -4,6 +4,7 @@ import { restFor } from '../../engine/temporal/rest';
 import { remedy } from '../saga/support/remedy';
 import { captureLogs, QUICK_HANDOVER, Rig, useRig } from '../saga/support/rig';
 import { chain } from '../saga/support/sagas';
+import { exhaustively, furtherTest } from '../support/conditions';
 import { busy, drop, loseReply } from '../support/receiver';
 import { untilTemporal } from '../support/until';
 
@@ -39,33 +40,37 @@ test.concurrent("an operator's word rouses a parked step", async () => {
   expect(await endingOf(run)).toEqual(['completed', ['wire', 'charge']]);
 });
 
-test.concurrent.each([
-  ['the client', (run) => run.cancel()],
-  ['Temporal', (run) => run.workflow.cancel()],
-])('a cancel through %s ends a long backoff', async (_, cancel) => {
-  const run = await rig.start(chain, { steps: ['reserve', 'charge'] }, { charge: busy('1h') });
-  await rests(run);
-  await cancel(run);
-  expect(await endingOf(run)).toEqual(['compensated', ['reserve', 'reserve.undo']]);
-});
+exhaustively(() =>
+  test.concurrent.each([
+    ['the client', (run) => run.cancel()],
+    ['Temporal', (run) => run.workflow.cancel()],
+  ])('a cancel through %s ends a long backoff', async (_, cancel) => {
+    const run = await rig.start(chain, { steps: ['reserve', 'charge'] }, { charge: busy('1h') });
+    await rests(run);
+    await cancel(run);
+    expect(await endingOf(run)).toEqual(['compensated', ['reserve', 'reserve.undo']]);
+  }),
+);
 
-test.concurrent.each([
-  [
-    'a pending request that lands',
-    (act) => (act(), Promise.reject(new Pending())),
-    () => Promise.reject(new Pending()),
-  ],
-  ['a failing lookup that comes to find nothing', drop, drop],
-])('the reconciler follows %s', async (_, ship, lookup) => {
-  const id = rig.stage({ ship });
-  rig.world.lookups.set(`${id} ship`, lookup);
-  const run = await rig.start(chain, { id, steps: ['ship'] });
-  await rests(run);
-  rig.world.lookups.delete(`${id} ship`);
-  expect(await endingOf(run)).toEqual(['completed', ['ship']]);
-});
+exhaustively(() =>
+  test.concurrent.each([
+    [
+      'a pending request that lands',
+      (act) => (act(), Promise.reject(new Pending())),
+      () => Promise.reject(new Pending()),
+    ],
+    ['a failing lookup that comes to find nothing', drop, drop],
+  ])('the reconciler follows %s', async (_, ship, lookup) => {
+    const id = rig.stage({ ship });
+    rig.world.lookups.set(`${id} ship`, lookup);
+    const run = await rig.start(chain, { id, steps: ['ship'] });
+    await rests(run);
+    rig.world.lookups.delete(`${id} ship`);
+    expect(await endingOf(run)).toEqual(['completed', ['ship']]);
+  }),
+);
 
-test.concurrent('a worker that brings a missing step rouses its call', async () => {
+furtherTest('a worker that brings a missing step rouses its call', async () => {
   const own = await new Rig().open();
   const { charge, ...without } = own.steps;
   await own.work({ ...options, steps: without });

@@ -1,7 +1,7 @@
 import { remediesOf, remedy } from '../saga/support/remedy';
 import { captureLogs, useRig } from '../saga/support/rig';
 import * as sagas from '../saga/support/sagas';
-import { table } from '../support/conditions';
+import { exhaustively, furtherTest, table } from '../support/conditions';
 import { drop, held, refuse } from '../support/receiver';
 import { unique } from '../support/unique';
 import { until } from '../support/until';
@@ -53,8 +53,6 @@ const RAISE = {
 table(
   [
     ['a terminated saga', 'abandoned', 'resume', 'was terminated', 'completed', ['charge', 'ship']],
-    ['a terminated rollback', 'abandoned', 'undo', 'was terminated', 'compensated', REFUNDED],
-    ['a deleted workflow', 'abandoned', 'resume', 'The workflow was', 'completed', ['charge', 'ship']],
     ['a bug with half an emoji in its message', 'stuck', 'undo', 'a\\u0000b', 'compensated', REFUNDED],
     [
       'a refusal after an irreversible step',
@@ -64,10 +62,12 @@ table(
       'completed',
       ['charge', 'notify', 'ship'],
     ],
-    ['a reset onto another path', 'unasked', 'skip', 'charge landed in an earlier run', 'completed', ['charge']],
     ['a reset with another amount', 'input-mismatch', 'undo', 'charge differs in: value', 'compensated', REFUNDED],
   ],
   [
+    ['a terminated rollback', 'abandoned', 'undo', 'was terminated', 'compensated', REFUNDED],
+    ['a deleted workflow', 'abandoned', 'resume', 'The workflow was', 'completed', ['charge', 'ship']],
+    ['a reset onto another path', 'unasked', 'skip', 'charge landed in an earlier run', 'completed', ['charge']],
     ['a terminated saga', 'abandoned', 'undo', 'was terminated', 'compensated', REFUNDED],
     ['a terminated inline saga', 'abandoned', 'resume', 'was terminated', 'completed', ['charge', 'ship']],
     ['a step called twice with no id', 'stuck', 'undo', 'charge is called twice', 'compensated', REFUNDED],
@@ -93,7 +93,7 @@ table(
   expect(run.effects()).toEqual(effects);
 });
 
-test.concurrent('a mismatch of input is resumed from the task that made the call', async () => {
+furtherTest('a mismatch of input is resumed from the task that made the call', async () => {
   const run = await RAISE['a reset with another amount']();
   const found = await run.paged('input-mismatch');
   const { runId } = await run.workflow.describe();
@@ -104,21 +104,23 @@ test.concurrent('a mismatch of input is resumed from the task that made the call
   expect(run.requests('charge')).toHaveLength(1);
 });
 
-test.concurrent.each([
-  ['abandoned', () => cut({ steps: ['charge', 'notify', 'ship'] }, 'ship'), ['ship', 'ship.undo']],
-  ['stuck', () => rig.start(sagas.crashes, { steps: ['charge', 'notify'] }), []],
-])('past an irreversible step, %s offers undo only once that step is skipped', async (reason, raise, later) => {
-  const run = await raise();
-  const found = await run.paged(reason);
-  expect(remediesOf(found)).toEqual(['resume', 'skip']);
-  await expect(run.undo()).rejects.toMatchObject({ name: 'Refused' });
-  await remedy(rig, found, 'skip');
-  await remedy(rig, await run.attention(reason), 'undo');
-  expect(await run.result()).toMatchObject({ status: 'compensated' });
-  expect(run.effects()).toEqual(['charge', 'notify', ...later, 'charge.undo']);
-});
+exhaustively(() =>
+  test.concurrent.each([
+    ['abandoned', () => cut({ steps: ['charge', 'notify', 'ship'] }, 'ship'), ['ship', 'ship.undo']],
+    ['stuck', () => rig.start(sagas.crashes, { steps: ['charge', 'notify'] }), []],
+  ])('past an irreversible step, %s offers undo only once that step is skipped', async (reason, raise, later) => {
+    const run = await raise();
+    const found = await run.paged(reason);
+    expect(remediesOf(found)).toEqual(['resume', 'skip']);
+    await expect(run.undo()).rejects.toMatchObject({ name: 'Refused' });
+    await remedy(rig, found, 'skip');
+    await remedy(rig, await run.attention(reason), 'undo');
+    expect(await run.result()).toMatchObject({ status: 'compensated' });
+    expect(run.effects()).toEqual(['charge', 'notify', ...later, 'charge.undo']);
+  }),
+);
 
-test.concurrent('a saga that is resumed with its bug still there is stuck again, and can then be undone', async () => {
+furtherTest('a saga that is resumed with its bug still there is stuck again, and can then be undone', async () => {
   // Its first task never completes, so there is nothing to reset to, and the resume starts a new run.
   const run = await rig.start(sagas.crashes, { steps: ['charge'], inline: true });
   const found = await run.paged('stuck');
@@ -129,14 +131,14 @@ test.concurrent('a saga that is resumed with its bug still there is stuck again,
   expect([(await run.result()).status, run.effects()]).toEqual(['compensated', REFUNDED]);
 });
 
-test.concurrent('two operators who resume at once make one run', async () => {
+furtherTest('two operators who resume at once make one run', async () => {
   const run = await RAISE['a terminated saga']();
   await run.attention('abandoned');
   await Promise.all([run.resume(), run.resume()]);
   expect([(await run.result()).status, run.effects()]).toEqual(['completed', ['charge', 'ship']]);
 });
 
-test.concurrent('a saga resumed afresh runs its body from the start, and repeats no effect', async () => {
+furtherTest('a saga resumed afresh runs its body from the start, and repeats no effect', async () => {
   const run = await cut({ steps: ['charge', 'ship'] }, 'ship');
   await run.attention('abandoned');
   const { runId } = await run.workflow.describe();

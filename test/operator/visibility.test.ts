@@ -2,6 +2,7 @@ import { inspect } from 'node:util';
 import { MetricsBuffer } from '@temporalio/worker';
 import { captureLogs, Rig, useRig } from '../saga/support/rig';
 import { aborts, chain } from '../saga/support/sagas';
+import { furtherTest } from '../support/conditions';
 import { drop, held, loseReply, refuse } from '../support/receiver';
 import { unique } from '../support/unique';
 import { until, untilTemporal } from '../support/until';
@@ -95,7 +96,7 @@ test.concurrent('hostile text in the current details stays inside its code span'
   await listed(run, "StepkeyStatus = 'compensated' AND ExecutionStatus = 'Failed'");
 });
 
-test.concurrent('sagas run in a namespace that has no room for the search attributes', async () => {
+furtherTest('sagas run in a namespace that has no room for the search attributes', async () => {
   const namespace = unique();
   const { workflowService, operatorService } = rig.temporal.connection;
   await workflowService.registerNamespace({ namespace, workflowExecutionRetentionPeriod: { seconds: 86_400 } });

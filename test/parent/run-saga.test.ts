@@ -6,6 +6,7 @@ import { openDatabase } from '../../engine/ledger/open';
 import { expireValues, forgetKeys } from '../../engine/ledger/retention';
 import { captureLogs, Rig } from '../saga/support/rig';
 import { bundleOf } from '../support/bundle';
+import { exhaustively, furtherTest, table } from '../support/conditions';
 import { held, refuse } from '../support/receiver';
 import { unique } from '../support/unique';
 import { until, untilTemporal } from '../support/until';
@@ -82,7 +83,7 @@ test.concurrent('two parents, a repeat and a repeat after Temporal has forgotten
   await expect(workflowOf(workflowId).describe()).rejects.toMatchObject({ name: 'WorkflowNotFoundError' });
 });
 
-test.concurrent('calls made at once, some for one key, each get their outcome, and the parent replays', async () => {
+furtherTest('calls made at once, some for one key, each get their outcome, and the parent replays', async () => {
   const [a, b] = [{ id: rig.stage() }, { id: rig.stage() }];
   const parent = await start('fansOut', 'quick', [a, b, a]);
   expect(await parent.result()).toEqual([a, b, a].map(charged));
@@ -105,7 +106,7 @@ test.concurrent('a parent waits for a saga that a client started', async () => {
   await finish(parent);
 });
 
-test.concurrent('waiting for a slow child adds nothing to the history', async () => {
+furtherTest('waiting for a slow child adds nothing to the history', async () => {
   const { input, waits, finish } = pending();
   const parent = await start('parent', 'approved', input);
   await waits();
@@ -117,7 +118,7 @@ test.concurrent('waiting for a slow child adds nothing to the history', async ()
   await Worker.runReplayHistory({ workflowBundle }, await parent.fetchHistory(), parent.workflowId);
 });
 
-test.concurrent('a parent gets the outcome of a direct run, and starts no child', async () => {
+furtherTest('a parent gets the outcome of a direct run, and starts no child', async () => {
   const input = { id: rig.stage() };
   await rig.sagas.run(quick, input);
   const parent = await start('parent', 'quick', input);
@@ -127,7 +128,7 @@ test.concurrent('a parent gets the outcome of a direct run, and starts no child'
   expect(events.filter((event) => event.startChildWorkflowExecutionInitiatedEventAttributes)).toEqual([]);
 });
 
-test.concurrent('a parent that continues as new joins the same saga', async () => {
+furtherTest('a parent that continues as new joins the same saga', async () => {
   const { input, waits, finish } = pending();
   const parent = await start('renews', 'approved', input);
   await waits();
@@ -136,7 +137,7 @@ test.concurrent('a parent that continues as new joins the same saga', async () =
   await finish(parent);
 });
 
-test.concurrent('a parent can continue as new in the task in which its slow child closes', async () => {
+furtherTest('a parent can continue as new in the task in which its slow child closes', async () => {
   const [{ input, saga, waits, finish }, taskQueue] = [pending(), unique()];
   const work = async (until) =>
     (await Worker.create({ connection: rig.worker.connection, taskQueue, workflowBundle })).runUntil(until);
@@ -153,22 +154,24 @@ test.concurrent('a parent can continue as new in the task in which its slow chil
   await work(finish(parent));
 });
 
-test.concurrent.each([
-  ['before', 0],
-  ['after', -1],
-])('a parent that is reset to %s the start of its child gets the outcome', async (_, at) => {
-  const { input, waits, finish } = pending();
-  const parent = await start('parent', 'approved', input);
-  await waits();
-  const points = await untilTemporal(async () => {
-    const points = await rig.resetPoints({ workflow: parent, workflowId: parent.workflowId });
-    return points.length > 1 && points;
-  });
-  await rig.reset(points.at(at));
-  await finish(workflowOf(parent.workflowId));
-});
+exhaustively(() =>
+  test.concurrent.each([
+    ['before', 0],
+    ['after', -1],
+  ])('a parent that is reset to %s the start of its child gets the outcome', async (_, at) => {
+    const { input, waits, finish } = pending();
+    const parent = await start('parent', 'approved', input);
+    await waits();
+    const points = await untilTemporal(async () => {
+      const points = await rig.resetPoints({ workflow: parent, workflowId: parent.workflowId });
+      return points.length > 1 && points;
+    });
+    await rig.reset(points.at(at));
+    await finish(workflowOf(parent.workflowId));
+  }),
+);
 
-test.concurrent('a child that is terminated and resumed is waited for', async () => {
+furtherTest('a child that is terminated and resumed is waited for', async () => {
   const { input, saga, waits, finish } = pending();
   const parent = await start('parent', 'approved', input);
   await waits();
@@ -179,24 +182,26 @@ test.concurrent('a child that is terminated and resumed is waited for', async ()
   await finish(parent);
 });
 
-test.concurrent.each([
-  ['cancel', 'CANCELLED'],
-  ['terminate', 'TERMINATED'],
-])('the saga goes on after a %s of its parents', async (action, status) => {
-  const { input, waits, finish } = pending();
-  const first = await start('parent', 'approved', input);
-  await waits();
-  const second = await start('parent', 'approved', input);
-  await isWaiting(second);
-  for (const parent of [first, second]) {
-    await parent[action]();
-    await expect(parent.result()).rejects.toThrow();
-    expect((await parent.describe()).status.name).toBe(status);
-  }
-  await finish();
-});
+exhaustively(() =>
+  test.concurrent.each([
+    ['cancel', 'CANCELLED'],
+    ['terminate', 'TERMINATED'],
+  ])('the saga goes on after a %s of its parents', async (action, status) => {
+    const { input, waits, finish } = pending();
+    const first = await start('parent', 'approved', input);
+    await waits();
+    const second = await start('parent', 'approved', input);
+    await isWaiting(second);
+    for (const parent of [first, second]) {
+      await parent[action]();
+      await expect(parent.result()).rejects.toThrow();
+      expect((await parent.describe()).status.name).toBe(status);
+    }
+    await finish();
+  }),
+);
 
-test.concurrent('in a scope that cannot be cancelled, the parent waits on', async () => {
+furtherTest('in a scope that cannot be cancelled, the parent waits on', async () => {
   const { input, waits, finish } = pending();
   const parent = await start('shielded', 'approved', input);
   await waits();
@@ -204,7 +209,7 @@ test.concurrent('in a scope that cannot be cancelled, the parent waits on', asyn
   await finish(parent);
 });
 
-test.concurrent('a parent that has been cancelled starts nothing', async () => {
+furtherTest('a parent that has been cancelled starts nothing', async () => {
   const input = { id: rig.stage() };
   const parent = await start('late', 'quick', input);
   await parent.cancel();
@@ -218,18 +223,20 @@ test.concurrent('other input for the key fails the parent with InputMismatch', a
   await expect(run('quick', { ...input, lock: 'other' })).rejects.toMatchObject(refusal('InputMismatch', 'lock'));
 });
 
-test.concurrent.each([
-  ['input that the schema refuses', ['parent', 'quick', { id: 5 }], 'The input of quick'],
-  ['input that is not JSON', ['givesDate', 'dated'], 'The input of chain'],
-  ['an empty scope', ['parent', 'quick', { id: 'a' }, { scope: '' }], 'The scope'],
-  ['an empty task queue', ['parent', 'quick', { id: 'a' }, { taskQueue: '' }], 'taskQueue'],
-  ['a bad priority', ['parent', 'quick', { id: 'a' }, { priority: { priorityKey: 0 } }], 'priority'],
-  ['what is no saga', ['parent', 'missing', {}], 'not a saga'],
-])('%s fails the parent with InvalidInput', async (_, [type, ...args], text) => {
+table(
+  [['input that the schema refuses', ['parent', 'quick', { id: 5 }], 'The input of quick']],
+  [
+    ['input that is not JSON', ['givesDate', 'dated'], 'The input of chain'],
+    ['an empty scope', ['parent', 'quick', { id: 'a' }, { scope: '' }], 'The scope'],
+    ['an empty task queue', ['parent', 'quick', { id: 'a' }, { taskQueue: '' }], 'taskQueue'],
+    ['a bad priority', ['parent', 'quick', { id: 'a' }, { priority: { priorityKey: 0 } }], 'priority'],
+    ['what is no saga', ['parent', 'missing', {}], 'not a saga'],
+  ],
+)('%s fails the parent with InvalidInput', async (_, [type, ...args], text) => {
   await expect((await start(type, ...args)).result()).rejects.toMatchObject(refusal('InvalidInput', text));
 });
 
-test.concurrent('the saga waits for its lock', async () => {
+furtherTest('the saga waits for its lock', async () => {
   const [charging, lock] = [held(), unique()];
   const [a, b] = [rig.stage({ charge: charging }), rig.stage()].map((id) => ({ id, lock }));
   const first = await start('parent', 'quick', a);
@@ -243,7 +250,7 @@ test.concurrent('the saga waits for its lock', async () => {
   expect(order.indexOf(`${a.id} charge`)).toBeLessThan(order.indexOf(`${b.id} charge`));
 });
 
-test.concurrent('a parent on a worker without stepkey runs the saga on another task queue', async () => {
+furtherTest('a parent on a worker without stepkey runs the saga on another task queue', async () => {
   const [input, taskQueue] = [{ id: rig.stage() }, unique()];
   const plain = await Worker.create({ connection: rig.worker.connection, taskQueue, workflowBundle });
   const parent = await startOn(taskQueue, 'parent', 'quick', input, { taskQueue: rig.settings.taskQueue });
@@ -254,7 +261,7 @@ test.concurrent('a parent on a worker without stepkey runs the saga on another t
   });
 });
 
-test.concurrent("in a saga's body it is a bug that cannot be caught, even in a direct run", async () => {
+furtherTest("in a saga's body it is a bug that cannot be caught, even in a direct run", async () => {
   const input = { id: rig.stage() };
   const running = rig.sagas.run(nests, input);
   const saga = rig.follow(rig.sagas.get(nests, input.id), input);

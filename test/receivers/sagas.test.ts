@@ -6,6 +6,7 @@ import { connect } from 'stepkey/client';
 import { timeline } from '../../engine/cli/timeline';
 import { useLedger } from '../step/support/ledger';
 import { bundleFileOf } from '../support/bundle';
+import { exhaustively } from '../support/conditions';
 import { unique } from '../support/unique';
 import { until } from '../support/until';
 import { forkProcess } from './support/fork';
@@ -87,28 +88,32 @@ test('show says that a saga waits, and a cancel ends the wait with nothing sent'
   expect(service.log).toEqual([]);
 });
 
-test("an attempt's timeout ends the wait, and a step with a fallback does not wait at all", async () => {
-  await sagas.pause('bank');
-  const outcomes = await Promise.all([
-    sagas.run(defined.impatient, unique()),
-    sagas.run(defined.withFallback, unique()),
-  ]);
-  await sagas.unpause('bank');
-  expect(outcomes.map(({ output }) => output)).toEqual(['timed_out', 'receiver_down']);
-  expect(service.log).toEqual([]);
-});
+exhaustively(() =>
+  test("an attempt's timeout ends the wait, and a step with a fallback does not wait at all", async () => {
+    await sagas.pause('bank');
+    const outcomes = await Promise.all([
+      sagas.run(defined.impatient, unique()),
+      sagas.run(defined.withFallback, unique()),
+    ]);
+    await sagas.unpause('bank');
+    expect(outcomes.map(({ output }) => output)).toEqual(['timed_out', 'receiver_down']);
+    expect(service.log).toEqual([]);
+  }),
+);
 
-test('sagas that wait for a slot leave the worker free for others', async () => {
-  const slow = gate();
-  service.answer = () => slow;
-  const keys = ids(CONCURRENCY + SLOTS, unique());
-  const runs = Promise.all(keys.map((key) => sagas.run(defined.payment, key)));
-  await until(async () => (await state()).waiting === SLOTS);
-  expect(await sagas.run(defined.unrelated, unique())).toMatchObject({ status: 'completed' });
-  slow.open();
-  await runs;
-  expect(service.made()).toEqual(keys);
-});
+exhaustively(() =>
+  test('sagas that wait for a slot leave the worker free for others', async () => {
+    const slow = gate();
+    service.answer = () => slow;
+    const keys = ids(CONCURRENCY + SLOTS, unique());
+    const runs = Promise.all(keys.map((key) => sagas.run(defined.payment, key)));
+    await until(async () => (await state()).waiting === SLOTS);
+    expect(await sagas.run(defined.unrelated, unique())).toMatchObject({ status: 'completed' });
+    slow.open();
+    await runs;
+    expect(service.made()).toEqual(keys);
+  }),
+);
 
 test('a direct run stays in its caller while the receiver has room, and hands over rather than wait long', async () => {
   const [first, second] = [unique(), unique()];

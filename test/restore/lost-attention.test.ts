@@ -7,6 +7,7 @@ import { createWorker } from 'stepkey/worker';
 import { z } from 'zod';
 import { captureLogs } from '../saga/support/rig';
 import { bundleOf } from '../support/bundle';
+import { exhaustively } from '../support/conditions';
 import { busy, drop, held, inTransit, loseReply, refuse } from '../support/receiver';
 import { promotedReplica } from './support/losses';
 import { eventually } from './support/rig';
@@ -20,151 +21,148 @@ const is = (status) => (saga) => saga.status === status;
 const stamps = [];
 let beforePlacing = () => undefined;
 
-const { rig } = aroundOneLoss(
-  { way: promotedReplica, restart: false },
-  {
-    async 'a rollback goes on after the retry of an undo is lost'({ rig, mark, lose }) {
-      const scripts = { ship: refuse, 'charge.undo': refuse, 'reserve.undo': Array(1000).fill(busy()) };
-      const saga = await rig.order(['reserve', 'charge', 'ship'], scripts);
-      const { attention } = await saga.seen(flagged('undo-refused'));
-      await mark();
-      await rig.sagas.retry(attention[0].key);
-      await eventually(() => saga.requests('reserve.undo').length > 0);
-      await lose();
-      rig.world.script(`${saga.id} reserve.undo`);
-      await saga.seen(is('compensated'));
-      expect(saga.effects()).toEqual(['reserve', 'charge', 'charge.undo', 'reserve.undo']);
-    },
-
-    async 'a send under a lost retry is not made again under the old key'({ rig, mark, lose }) {
-      let first;
-      let isLost = false;
-      const flight = held();
-      const serve = (act, context) => {
-        if ((first ??= context.key) !== context.key) return flight(act, context);
-        return isLost ? act() : busy()();
-      };
-      const saga = await rig.order(['rush'], { rush: Array(1000).fill(serve) });
-      const { key } = (await saga.seen(flagged('overdue'))).attention[0];
-      await mark();
-      await eventually(() => rig.sagas.retry(key));
-      await flight.reached;
-      await lose();
-      isLost = true;
-      flight.release();
-
-      // If the run was shown the new key before the loss, no person is needed.
-      await saga.seen((now) => flagged('in-doubt')(now) || is('completed')(now));
-      await eventually(async () => is('completed')(await saga.handle().describe()) || rig.sagas.retry(key));
-      await saga.seen(is('completed'));
-      expect(saga.effects()).toEqual(['rush']);
-    },
-
-    async 'a lost resolve is refused when repeated, since there has been another send'({ rig, mark, lose }) {
-      const saga = await rig.order(['wire'], { wire: [drop, loseReply] });
-      const { key, seen } = (await saga.seen(flagged('in-doubt'))).attention[0];
-      const command = () => rig.sagas.resolve(key, { landed: false, seen });
-      await mark();
-      await command();
-      await eventually(() => saga.effects().length === 1);
-      await saga.seen(flagged('in-doubt'));
-      await lose();
-      await expect(
-        eventually(() => command().catch((error) => error.name === 'Refused' && error)),
-      ).resolves.toMatchObject({
-        message: expect.stringContaining('has moved on since you looked'),
-      });
-      expect(saga.effects()).toEqual(['wire']);
-    },
-
-    async 'a default that was drawn from the clock is not drawn again for the undo'({ rig, mark, lose }) {
-      const saga = await rig.order(['pause', 'stamp', 'pause', 'ship'], { ship: refuse });
-      await saga.pausedAt(1);
-      await mark();
-      await saga.pass(1);
-      await saga.pausedAt(2);
-      await sleep(1000);
-      await lose();
-      await saga.pass(2);
-      await saga.seen(flagged('step-changed'));
-      expect(stamps).toHaveLength(1);
-    },
-
-    async 'the first send of a step that was sent twice is still watched for'({ rig, mark, lose }) {
-      const request = inTransit();
-      const saga = await rig.order(['pause', 'ship', 'pause'], { ship: request });
-      await saga.pausedAt(1);
-      await mark();
-      await saga.pass(1);
-      await saga.pausedAt(2);
-      await lose();
-      request.land();
-      await saga.pass(2);
-      await saga.seen(flagged('duplicate'));
-      expect(saga.effects()).toEqual(['ship', 'ship']);
-    },
-
-    async 'the next step waits for a lost transaction to be made again'({ rig, mark, lose }) {
-      const pool = new Pool({ connectionString: rig.database.url }).on('error', () => undefined);
-      await pool.query('CREATE TABLE invoices (id text, paid boolean DEFAULT false)');
-      const saga = await rig.order(['pause', 'invoice', 'pause', 'markPaid']);
-      await saga.pausedAt(1);
-      await mark();
-      await saga.pass(1);
-      await saga.pausedAt(2);
-      let wasRefused = false;
-      beforePlacing = () => {
-        if (wasRefused) return;
-        wasRefused = true;
-        throw new TryLater('Busy', { retryAfter: '5s' });
-      };
-      await lose();
-      await eventually(() => wasRefused);
-      await saga.pass(2);
-      await saga.seen(is('completed'));
-      const { rows } = await eventually(() => pool.query('SELECT paid FROM invoices')).finally(() => pool.end());
-      expect(rows).toEqual([{ paid: true }]);
-    },
-
-    async 'a saga on a queue that nobody polls is told of, and can be moved'({ rig, mark, lose }) {
-      const stray = await connect({ ...rig.settings, taskQueue: `${rig.settings.taskQueue}-stray` });
-      const input = { id: rig.stage(), plan: ['wire'] };
-      await stray.start(order, input).finally(() => stray.close());
-      await mark();
-      await lose();
-      const handle = rig.sagas.get(order, input.id);
-      await eventually(async () => flagged('unpolled')(await handle.describe()));
-      await handle.move(rig.settings.taskQueue);
-      await eventually(async () => is('completed')(await handle.describe()));
-      expect(rig.world.of(input.id)).toEqual(['wire']);
-    },
-
-    async 'a saga whose move is lost finishes on its new queue'({ rig, mark, lose }) {
-      const settings = { ...rig.settings, taskQueue: `${rig.settings.taskQueue}-old` };
-      const worker = await createWorker({
-        ...settings,
-        steps: rig.steps,
-        workflowBundle: await bundleOf(require.resolve('./support/sagas')),
-      });
-      const old = await connect(settings);
-      const input = { id: rig.stage(), plan: ['reserve', 'pause', 'charge'] };
-      const { workflowId } = await old.start(order, input).finally(() => old.close());
-      const workflow = rig.temporal.workflow.getHandle(workflowId);
-      const paused = () => eventually(async () => (await workflow.query('pauses')) === 1);
-      const running = worker.run();
-      await paused().finally(() => worker.shutdown());
-      await running;
-      await mark();
-      const handle = rig.sagas.get(order, input.id);
-      await eventually(() => handle.move(rig.settings.taskQueue));
-      await paused();
-      await lose();
-      await workflow.signal('pass', 1);
-      await eventually(async () => is('completed')(await handle.describe()));
-      expect(rig.world.of(input.id)).toEqual(['reserve', 'charge']);
-    },
+const SCENARIOS = {
+  async 'a rollback goes on after the retry of an undo is lost'({ rig, mark, lose }) {
+    const scripts = { ship: refuse, 'charge.undo': refuse, 'reserve.undo': Array(1000).fill(busy()) };
+    const saga = await rig.order(['reserve', 'charge', 'ship'], scripts);
+    const { attention } = await saga.seen(flagged('undo-refused'));
+    await mark();
+    await rig.sagas.retry(attention[0].key);
+    await eventually(() => saga.requests('reserve.undo').length > 0);
+    await lose();
+    rig.world.script(`${saga.id} reserve.undo`);
+    await saga.seen(is('compensated'));
+    expect(saga.effects()).toEqual(['reserve', 'charge', 'charge.undo', 'reserve.undo']);
   },
-);
+
+  async 'a send under a lost retry is not made again under the old key'({ rig, mark, lose }) {
+    let first;
+    let isLost = false;
+    const flight = held();
+    const serve = (act, context) => {
+      if ((first ??= context.key) !== context.key) return flight(act, context);
+      return isLost ? act() : busy()();
+    };
+    const saga = await rig.order(['rush'], { rush: Array(1000).fill(serve) });
+    const { key } = (await saga.seen(flagged('overdue'))).attention[0];
+    await mark();
+    await eventually(() => rig.sagas.retry(key));
+    await flight.reached;
+    await lose();
+    isLost = true;
+    flight.release();
+
+    // If the run was shown the new key before the loss, no person is needed.
+    await saga.seen((now) => flagged('in-doubt')(now) || is('completed')(now));
+    await eventually(async () => is('completed')(await saga.handle().describe()) || rig.sagas.retry(key));
+    await saga.seen(is('completed'));
+    expect(saga.effects()).toEqual(['rush']);
+  },
+
+  async 'a lost resolve is refused when repeated, since there has been another send'({ rig, mark, lose }) {
+    const saga = await rig.order(['wire'], { wire: [drop, loseReply] });
+    const { key, seen } = (await saga.seen(flagged('in-doubt'))).attention[0];
+    const command = () => rig.sagas.resolve(key, { landed: false, seen });
+    await mark();
+    await command();
+    await eventually(() => saga.effects().length === 1);
+    await saga.seen(flagged('in-doubt'));
+    await lose();
+    await expect(
+      eventually(() => command().catch((error) => error.name === 'Refused' && error)),
+    ).resolves.toMatchObject({
+      message: expect.stringContaining('has moved on since you looked'),
+    });
+    expect(saga.effects()).toEqual(['wire']);
+  },
+
+  async 'a default that was drawn from the clock is not drawn again for the undo'({ rig, mark, lose }) {
+    const saga = await rig.order(['pause', 'stamp', 'pause', 'ship'], { ship: refuse });
+    await saga.pausedAt(1);
+    await mark();
+    await saga.pass(1);
+    await saga.pausedAt(2);
+    await sleep(1000);
+    await lose();
+    await saga.pass(2);
+    await saga.seen(flagged('step-changed'));
+    expect(stamps).toHaveLength(1);
+  },
+
+  async 'the first send of a step that was sent twice is still watched for'({ rig, mark, lose }) {
+    const request = inTransit();
+    const saga = await rig.order(['pause', 'ship', 'pause'], { ship: request });
+    await saga.pausedAt(1);
+    await mark();
+    await saga.pass(1);
+    await saga.pausedAt(2);
+    await lose();
+    request.land();
+    await saga.pass(2);
+    await saga.seen(flagged('duplicate'));
+    expect(saga.effects()).toEqual(['ship', 'ship']);
+  },
+
+  async 'the next step waits for a lost transaction to be made again'({ rig, mark, lose }) {
+    const pool = new Pool({ connectionString: rig.database.url }).on('error', () => undefined);
+    await pool.query('CREATE TABLE invoices (id text, paid boolean DEFAULT false)');
+    const saga = await rig.order(['pause', 'invoice', 'pause', 'markPaid']);
+    await saga.pausedAt(1);
+    await mark();
+    await saga.pass(1);
+    await saga.pausedAt(2);
+    let wasRefused = false;
+    beforePlacing = () => {
+      if (wasRefused) return;
+      wasRefused = true;
+      throw new TryLater('Busy', { retryAfter: '5s' });
+    };
+    await lose();
+    await eventually(() => wasRefused);
+    await saga.pass(2);
+    await saga.seen(is('completed'));
+    const { rows } = await eventually(() => pool.query('SELECT paid FROM invoices')).finally(() => pool.end());
+    expect(rows).toEqual([{ paid: true }]);
+  },
+
+  async 'a saga on a queue that nobody polls is told of, and can be moved'({ rig, mark, lose }) {
+    const stray = await connect({ ...rig.settings, taskQueue: `${rig.settings.taskQueue}-stray` });
+    const input = { id: rig.stage(), plan: ['wire'] };
+    await stray.start(order, input).finally(() => stray.close());
+    await mark();
+    await lose();
+    const handle = rig.sagas.get(order, input.id);
+    await eventually(async () => flagged('unpolled')(await handle.describe()));
+    await handle.move(rig.settings.taskQueue);
+    await eventually(async () => is('completed')(await handle.describe()));
+    expect(rig.world.of(input.id)).toEqual(['wire']);
+  },
+
+  async 'a saga whose move is lost finishes on its new queue'({ rig, mark, lose }) {
+    const settings = { ...rig.settings, taskQueue: `${rig.settings.taskQueue}-old` };
+    const worker = await createWorker({
+      ...settings,
+      steps: rig.steps,
+      workflowBundle: await bundleOf(require.resolve('./support/sagas')),
+    });
+    const old = await connect(settings);
+    const input = { id: rig.stage(), plan: ['reserve', 'pause', 'charge'] };
+    const { workflowId } = await old.start(order, input).finally(() => old.close());
+    const workflow = rig.temporal.workflow.getHandle(workflowId);
+    const paused = () => eventually(async () => (await workflow.query('pauses')) === 1);
+    const running = worker.run();
+    await paused().finally(() => worker.shutdown());
+    await running;
+    await mark();
+    const handle = rig.sagas.get(order, input.id);
+    await eventually(() => handle.move(rig.settings.taskQueue));
+    await paused();
+    await lose();
+    await workflow.signal('pass', 1);
+    await eventually(async () => is('completed')(await handle.describe()));
+    expect(rig.world.of(input.id)).toEqual(['reserve', 'charge']);
+  },
+};
 
 const Id = z.object({ id: z.string() });
 const inTransaction = (name, sql, before = () => undefined) =>
@@ -181,7 +179,7 @@ const inTransaction = (name, sql, before = () => undefined) =>
     },
   });
 
-Object.assign(rig.steps, {
+const moreSteps = (rig) => ({
   rush: defineStep({
     name: 'rush',
     input: Id,
@@ -206,4 +204,9 @@ Object.assign(rig.steps, {
   }),
   invoice: inTransaction('invoice', 'INSERT INTO invoices (id) VALUES ($1)', () => beforePlacing()),
   markPaid: inTransaction('markPaid', 'UPDATE invoices SET paid = true WHERE id = $1'),
+});
+
+exhaustively(() => {
+  const { rig } = aroundOneLoss({ way: promotedReplica, restart: false }, SCENARIOS);
+  Object.assign(rig.steps, moreSteps(rig));
 });

@@ -249,26 +249,23 @@ const IN_FLIGHT = {
   },
 };
 
-const RESTORED = { way: restoredDump, restart: true };
-const scenariosThat = (isWanted) => Object.fromEntries(Object.entries(SCENARIOS).filter((_, at) => isWanted(at)));
+/** Declares one loss with the scenarios that `usual` matches, and for `npm run test:all`, another with the rest. */
+function inTwoLosses(how, scenarios, usual) {
+  const those = (isUsual) =>
+    Object.fromEntries(Object.entries(scenarios).filter(([name]) => usual.test(name) === isUsual));
+  describe('in the main scenarios', () => around(how, those(true)));
+  exhaustively(() => describe('in the others', () => around(how, those(false))));
+}
 
 describe('when a lagging replica is promoted under a running worker', () =>
-  around({ way: promotedReplica, restart: false }, { ...SCENARIOS, ...IN_FLIGHT }));
+  inTwoLosses(
+    { way: promotedReplica, restart: false },
+    { ...SCENARIOS, ...IN_FLIGHT },
+    /^(a lost charge|a lost refund|a lost once|a send in flight|a completed saga|a saga whose start is lost)/,
+  ));
 
-describe('when a dump is restored, and the worker is restarted', () => {
-  describe('in every fourth scenario', () =>
-    around(
-      RESTORED,
-      scenariosThat((at) => at % 4 === 0),
-    ));
-  exhaustively(() =>
-    describe('in the others', () =>
-      around(
-        RESTORED,
-        scenariosThat((at) => at % 4 !== 0),
-      )),
-  );
-});
+describe('when a dump is restored, and the worker is restarted', () =>
+  inTwoLosses({ way: restoredDump, restart: true }, SCENARIOS, /^(a lost send with no reply|a running saga)/));
 
 function around(how, scenarios) {
   const { rig, loss } = aroundOneLoss(how, scenarios);

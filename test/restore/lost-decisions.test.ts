@@ -1,5 +1,6 @@
 // The ledger loses the commits that held an attempt's ending, an undo, a replacer, a reversal or a lock.
 import { captureLogs } from '../saga/support/rig';
+import { exhaustively } from '../support/conditions';
 import { held, refuse } from '../support/receiver';
 import { unique } from '../support/unique';
 import { promotedReplica } from './support/losses';
@@ -39,115 +40,111 @@ const between =
     expect([await endingOf(saga), saga.told()]).toEqual([ending, []]);
   };
 
-aroundOneLoss(
-  { way: promotedReplica },
-  {
-    'a failed attempt stays failed, for a reset run too': between(
-      ['pause', 'attempt', 'pause', 'deposit'],
-      { ship: refuse },
-      ['completed', 'reserve reserve.undo charge deposit'],
-      async (saga, rig) => {
-        await saga.seen(({ attempts }) => attempts[0]?.status === 'failed');
-        await rig.resetToStart(saga);
-      },
-    ),
-
-    'an undo is not repeated by the rollback': between(
-      ['reserve', 'pause', 'undo', 'pause', 'ship'],
-      { ship: refuse },
-      ['compensated', 'reserve reserve.undo'],
-    ),
-
-    'a replaced effect is not undone': between(['reserve', 'pause', 'capture', 'pause', 'ship'], { ship: refuse }, [
-      'compensated',
-      'reserve capture capture.undo',
-    ]),
-
-    async 'a reversal is not repeated'({ rig, mark, lose }) {
-      const saga = await rig.order(['reserve', 'loan']);
-      await saga.handle().result();
-      await mark();
-      await saga.handle().reverse({ wait: '1m' });
-      await lose();
-      await eventually(() => saga.handle().reverse());
-      expect(await endingOf(saga)).toEqual(['completed', 'reserve loan loan.undo reserve.undo']);
+const SCENARIOS = {
+  'a failed attempt stays failed, for a reset run too': between(
+    ['pause', 'attempt', 'pause', 'deposit'],
+    { ship: refuse },
+    ['completed', 'reserve reserve.undo charge deposit'],
+    async (saga, rig) => {
+      await saga.seen(({ attempts }) => attempts[0]?.status === 'failed');
+      await rig.resetToStart(saga);
     },
+  ),
 
-    async 'a reversal that was under way is finished'({ rig, mark, lose }) {
-      const undoing = held();
-      const saga = await rig.order(['reserve', 'ship', 'loan'], { 'ship.undo': undoing });
-      await saga.handle().result();
-      await mark();
-      await saga.handle().reverse({ wait: 0 });
-      await undoing.reached;
-      await lose();
-      undoing.release();
-      await eventually(() => saga.effects().includes('reserve.undo'));
-      expect(await endingOf(saga)).toEqual(['completed', 'reserve ship loan loan.undo ship.undo reserve.undo']);
-    },
+  'an undo is not repeated by the rollback': between(['reserve', 'pause', 'undo', 'pause', 'ship'], { ship: refuse }, [
+    'compensated',
+    'reserve reserve.undo',
+  ]),
 
-    async 'a reversal that had finished is put back with nobody asking'({ rig, mark, lose }) {
-      const saga = await rig.order(['loan']);
-      await saga.handle().result();
-      await mark();
-      await saga.handle().reverse({ wait: '1m' });
-      await eventually(async () => (await saga.workflow.describe()).status.name === 'COMPLETED');
-      await lose();
-      await saga.seen(({ steps }) => steps[0].status === 'undone');
-      expect(await endingOf(saga)).toEqual(['completed', 'loan loan.undo']);
-    },
+  'a replaced effect is not undone': between(['reserve', 'pause', 'capture', 'pause', 'ship'], { ship: refuse }, [
+    'compensated',
+    'reserve capture capture.undo',
+  ]),
 
-    async 'a completion that a run has only heard of is no rollback, and goes to a person'({ rig, mark, lose }) {
-      const locks = [unique()];
-      const saga = await rig.order(['reserve', 'pause', 'ship'], {}, { locks });
-      await saga.pausedAt(1);
-      const beforeShipping = (await rig.resetPoints(saga)).at(-1);
-      await mark();
-      await saga.pass(1);
-      await saga.workflow.result();
-      // The reversal waits for the rival's lock, so the run that has it stays open.
-      await (await rig.order(['pause'], {}, { locks })).pausedAt(1);
-      await saga.handle().reverse({ wait: 0 });
-      const { runId } = await rig.reset(beforeShipping);
-      await saga.pass(1);
-      const waitsIn = async () => (await saga.workflow.describe()).raw.pendingActivities[0]?.activityType.name;
-      await eventually(async () => (await waitsIn()) === 'stepkey.rollback');
-      await keepOnly(rig, saga, runId);
-      await lose();
-
-      const { phase, attention } = await saga.seen(({ attention }) => attention.length > 0);
-      expect([phase, saga.effects().join(' ')]).toEqual(['running', 'reserve ship']);
-      expect(attention).toMatchObject([{ reason: 'abandoned', message: expect.stringContaining('cannot say') }]);
-      await saga.handle().resume();
-      await saga.pass(1);
-      expect(await endingOf(saga)).toEqual(['completed', 'reserve ship']);
-    },
-
-    async 'a client waits for a saga that was lost whole, to cancel it or for its result'({ rig, mark, lose }) {
-      await mark();
-      const saga = await rig.order(['reserve', 'pause']);
-      await saga.pausedAt(1);
-      const result = saga.handle().result();
-      await lose();
-      const cancel = () =>
-        saga
-          .handle()
-          .cancel()
-          .catch((error) => (error.name === 'Unavailable' ? cancel() : Promise.reject(error)));
-      expect(await Promise.all([result, cancel()])).toMatchObject([{ code: 'cancelled' }, { repeated: false }]);
-    },
-
-    async 'a saga that was lost whole takes its lock again'({ rig, mark, lose }) {
-      const locks = [unique()];
-      await mark();
-      const saga = await rig.order(['reserve', 'pause', 'ship', 'pause'], {}, { locks });
-      await saga.pausedAt(1);
-      await lose();
-      await saga.pass(1);
-      await saga.pausedAt(2);
-      expect((await saga.handle().describe()).locks).toEqual([
-        { name: locks[0], holder: saga.workflowId, waiting: [] },
-      ]);
-    },
+  async 'a reversal is not repeated'({ rig, mark, lose }) {
+    const saga = await rig.order(['reserve', 'loan']);
+    await saga.handle().result();
+    await mark();
+    await saga.handle().reverse({ wait: '1m' });
+    await lose();
+    await eventually(() => saga.handle().reverse());
+    expect(await endingOf(saga)).toEqual(['completed', 'reserve loan loan.undo reserve.undo']);
   },
-);
+
+  async 'a reversal that was under way is finished'({ rig, mark, lose }) {
+    const undoing = held();
+    const saga = await rig.order(['reserve', 'ship', 'loan'], { 'ship.undo': undoing });
+    await saga.handle().result();
+    await mark();
+    await saga.handle().reverse({ wait: 0 });
+    await undoing.reached;
+    await lose();
+    undoing.release();
+    await eventually(() => saga.effects().includes('reserve.undo'));
+    expect(await endingOf(saga)).toEqual(['completed', 'reserve ship loan loan.undo ship.undo reserve.undo']);
+  },
+
+  async 'a reversal that had finished is put back with nobody asking'({ rig, mark, lose }) {
+    const saga = await rig.order(['loan']);
+    await saga.handle().result();
+    await mark();
+    await saga.handle().reverse({ wait: '1m' });
+    await eventually(async () => (await saga.workflow.describe()).status.name === 'COMPLETED');
+    await lose();
+    await saga.seen(({ steps }) => steps[0].status === 'undone');
+    expect(await endingOf(saga)).toEqual(['completed', 'loan loan.undo']);
+  },
+
+  async 'a completion that a run has only heard of is no rollback, and goes to a person'({ rig, mark, lose }) {
+    const locks = [unique()];
+    const saga = await rig.order(['reserve', 'pause', 'ship'], {}, { locks });
+    await saga.pausedAt(1);
+    const beforeShipping = (await rig.resetPoints(saga)).at(-1);
+    await mark();
+    await saga.pass(1);
+    await saga.workflow.result();
+    // The reversal waits for the rival's lock, so the run that has it stays open.
+    await (await rig.order(['pause'], {}, { locks })).pausedAt(1);
+    await saga.handle().reverse({ wait: 0 });
+    const { runId } = await rig.reset(beforeShipping);
+    await saga.pass(1);
+    const waitsIn = async () => (await saga.workflow.describe()).raw.pendingActivities[0]?.activityType.name;
+    await eventually(async () => (await waitsIn()) === 'stepkey.rollback');
+    await keepOnly(rig, saga, runId);
+    await lose();
+
+    const { phase, attention } = await saga.seen(({ attention }) => attention.length > 0);
+    expect([phase, saga.effects().join(' ')]).toEqual(['running', 'reserve ship']);
+    expect(attention).toMatchObject([{ reason: 'abandoned', message: expect.stringContaining('cannot say') }]);
+    await saga.handle().resume();
+    await saga.pass(1);
+    expect(await endingOf(saga)).toEqual(['completed', 'reserve ship']);
+  },
+
+  async 'a client waits for a saga that was lost whole, to cancel it or for its result'({ rig, mark, lose }) {
+    await mark();
+    const saga = await rig.order(['reserve', 'pause']);
+    await saga.pausedAt(1);
+    const result = saga.handle().result();
+    await lose();
+    const cancel = () =>
+      saga
+        .handle()
+        .cancel()
+        .catch((error) => (error.name === 'Unavailable' ? cancel() : Promise.reject(error)));
+    expect(await Promise.all([result, cancel()])).toMatchObject([{ code: 'cancelled' }, { repeated: false }]);
+  },
+
+  async 'a saga that was lost whole takes its lock again'({ rig, mark, lose }) {
+    const locks = [unique()];
+    await mark();
+    const saga = await rig.order(['reserve', 'pause', 'ship', 'pause'], {}, { locks });
+    await saga.pausedAt(1);
+    await lose();
+    await saga.pass(1);
+    await saga.pausedAt(2);
+    expect((await saga.handle().describe()).locks).toEqual([{ name: locks[0], holder: saga.workflowId, waiting: [] }]);
+  },
+};
+
+exhaustively(() => void aroundOneLoss({ way: promotedReplica }, SCENARIOS));

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { Client } from 'pg';
 import { captureLogs, QUICK_HANDOVER, Rig } from '../saga/support/rig';
 import { chain } from '../saga/support/sagas';
+import { exhaustively } from '../support/conditions';
 
 captureLogs();
 const rig = new Rig();
@@ -17,18 +18,20 @@ async function restore() {
   await rig.open();
 }
 
-test('a backup from before the upgrade is the same ledger, so a saga that it lacks sends nothing again', async () => {
-  const since = new Date();
-  await restore();
-  await rig.work(QUICK_HANDOVER);
-  const saga = await rig.start(chain, { steps: ['ship'] });
-  await saga.closed();
-  await rig.stopWork();
-  await Promise.all([rig.sagas.close(), rig.pool.end(), rig.temporal.connection.close()]);
+exhaustively(() =>
+  test('a backup from before the upgrade is the same ledger, so a saga that it lacks sends nothing again', async () => {
+    const since = new Date();
+    await restore();
+    await rig.work(QUICK_HANDOVER);
+    const saga = await rig.start(chain, { steps: ['ship'] });
+    await saga.closed();
+    await rig.stopWork();
+    await Promise.all([rig.sagas.close(), rig.pool.end(), rig.temporal.connection.close()]);
 
-  await restore();
-  await rig.sagas.declareRestore({ since });
-  await rig.work(QUICK_HANDOVER);
-  const again = await rig.sagas.start(chain, saga.input);
-  expect([(await again.result()).status, saga.effects()]).toEqual(['completed', ['ship']]);
-});
+    await restore();
+    await rig.sagas.declareRestore({ since });
+    await rig.work(QUICK_HANDOVER);
+    const again = await rig.sagas.start(chain, saga.input);
+    expect([(await again.result()).status, saga.effects()]).toEqual(['completed', ['ship']]);
+  }),
+);

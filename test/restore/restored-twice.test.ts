@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from 'pg';
 import { captureLogs } from '../saga/support/rig';
 import { startPgBouncer } from '../step/support/pgbouncer';
+import { furtherTest } from '../support/conditions';
 import { refuse } from '../support/receiver';
 import { losingDatabase, restoredDump } from './support/losses';
 import { eventually, LosingRig } from './support/rig';
@@ -41,19 +42,19 @@ beforeAll(async () => {
 }, 240_000);
 afterAll(() => rig.close().finally(() => bouncer?.stop()));
 
-test.concurrent('a rollback undoes what both losses held', async () => {
+furtherTest('a rollback undoes what both losses held', async () => {
   await rolls.pass(3);
   await rolls.seen(({ status }) => status === 'compensated');
   expect(rolls.effects()).toEqual(['reserve', 'wire', 'charge', 'charge.undo', 'wire.undo', 'reserve.undo']);
 });
 
-test.concurrent('a saga that is lost whole twice finishes', async () => {
+furtherTest('a saga that is lost whole twice finishes', async () => {
   await whole.pass(1);
   await whole.seen(({ status }) => status === 'completed');
   expect(whole.effects()).toEqual(['wire', 'ship']);
 });
 
-test.concurrent('an event that is sent again after the second loss is heard', async () => {
+furtherTest('an event that is sent again after the second loss is heard', async () => {
   await waits.pass(1);
   await waits.seen(({ waits }) => waits.length === 1);
   await pay();

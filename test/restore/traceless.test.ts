@@ -5,6 +5,7 @@ import { stepkey } from '../cli/run';
 import { remedy } from '../saga/support/remedy';
 import { captureLogs, Rig } from '../saga/support/rig';
 import { chain } from '../saga/support/sagas';
+import { furtherTest } from '../support/conditions';
 import { held, refuse } from '../support/receiver';
 import { until } from '../support/until';
 
@@ -13,7 +14,10 @@ const TABLES = ['ledger', 'queues', 'sagas', 'steps', 'orders'];
 const rigs = [];
 afterAll(() => Promise.all(rigs.map((rig) => rig.close())));
 
-/** A rig with a table of its own in the ledger's database, and a way to put every table back as it was. */
+/**
+ * A rig with a table of its own in the ledger's database, and a way to put every table back as it was. With `false`, it
+ * has no worker.
+ */
 async function restorable(options = {}) {
   const rig = new Rig();
   const { schema } = rig.settings;
@@ -35,7 +39,7 @@ async function restorable(options = {}) {
   Object.assign(rig.steps, { place: write('place', 'id'), number: write('number', 'serial') });
   rigs.push(await rig.open());
   await rig.pool.query(`CREATE TABLE ${schema}.orders (id text, serial serial)`);
-  await rig.work(options);
+  if (options) await rig.work(options);
   const each = (statement) => TABLES.map((table) => statement(`${schema}.${table}`)).join(';');
   const locked = (statement) =>
     until(() =>
@@ -73,7 +77,7 @@ test.concurrent('a run notices what the ledger lacks before it sends, and a pers
   expect(await rig.notices()).toMatchObject([{ status: 'attention' }]);
 });
 
-test.concurrent('a run notices a lost step of a saga that the ledger still has', async () => {
+furtherTest('a run notices a lost step of a saga that the ledger still has', async () => {
   const rig = await restorable({ reconcileEvery: false });
   const [setting, quote] = [held(), held()];
   const run = await rig.start(
@@ -107,7 +111,7 @@ test.concurrent('a reconciler notices that the ledger has gone back', async () =
 });
 
 test.concurrent('after an operator declares a restore, a repeated once looks before it sends', async () => {
-  const rig = await restorable({ reconcileEvery: false });
+  const rig = await restorable(false);
   const ledger = await openLedger({ schema: rig.settings.schema, reconcileEvery: false });
   const call = () => ledger.once(rig.steps.ship, { id: 'a' }, { key: 'a' });
   await rig.backUp();
@@ -122,7 +126,7 @@ test.concurrent('after an operator declares a restore, a repeated once looks bef
 });
 
 test.concurrent('a once that is lost while its send is in flight is recorded by its own process', async () => {
-  const rig = await restorable({ reconcileEvery: false });
+  const rig = await restorable(false);
   const [ledger, wire] = [await openLedger({ schema: rig.settings.schema, reconcileEvery: false }), held()];
   const id = rig.stage({ wire });
   const call = () => ledger.once(rig.steps.wire, { id }, { key: id });
@@ -147,7 +151,7 @@ test.concurrent('a lost transaction is made again, and one that gives another ou
   expect([(await numbered.result()).status, await rig.orders()]).toEqual(['completed', 2]);
 });
 
-test.concurrent('a second loss while a lost transaction is made again does not stop the saga', async () => {
+furtherTest('a second loss while a lost transaction is made again does not stop the saga', async () => {
   const rig = await restorable();
   await rig.backUp();
   const placed = await rig.paused(['place'], ['charge']);
@@ -158,7 +162,7 @@ test.concurrent('a second loss while a lost transaction is made again does not s
   expect(rig.beforeWrite).toBeUndefined();
 });
 
-test.concurrent('a saga that ended in lost commits gets its ending back, and its own tables too', async () => {
+furtherTest('a saga that ended in lost commits gets its ending back, and its own tables too', async () => {
   const rig = await restorable();
   const refunded = await rig.paused(['place'], ['ship'], { ship: refuse });
   await rig.backUp();
@@ -171,7 +175,7 @@ test.concurrent('a saga that ended in lost commits gets its ending back, and its
   expect([await rig.orders(), completed.effects()]).toEqual([1, ['wire']]);
 });
 
-test.concurrent('with no workflow and no lookup for an undo, a person says whether an effect stands', async () => {
+furtherTest('with no workflow and no lookup for an undo, a person says whether an effect stands', async () => {
   const rig = await restorable();
   const run = await rig.paused(['charge'], ['reserve']);
   await rig.forget(run);

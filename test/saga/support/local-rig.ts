@@ -10,6 +10,7 @@ import { LocalHost } from '../../../engine/local/host';
 import { Reconciler } from '../../../engine/reconciler/reconciler';
 import { compileAll } from '../../../engine/runner/compile';
 import { Runner } from '../../../engine/runner/runner';
+import { within } from '../../../engine/runner/user-code';
 import { execute } from '../../../engine/saga/execute';
 import { Requests } from '../../../engine/testing/local/requests';
 import { activatorOf } from '../../../engine/testing/local/sandbox';
@@ -48,6 +49,8 @@ class LocalRig extends Rig {
 
   async close() {
     await Promise.all([this.reconciler.stop(), ...[...this.runs].map((run) => run.stop())]);
+    // A turn that is under way could deadlock with the drop. One that a test left hanging cannot.
+    await within(Promise.all([...this.runs].map(({ requests }) => requests.quiet())), 1000);
     await this.sagas.close();
     await this.pool.query(`DROP SCHEMA ${this.settings.schema} CASCADE`).finally(() => this.pool.end());
     expect(this.errors).toEqual([]);
@@ -85,7 +88,7 @@ class LocalRun {
     this.admitted = admit(saga, input, scope);
     this.id = sagaId(this.admitted.identity);
     this.failed = new Promise((_, reject) => (this.fail = reject));
-    this.failed.catch((error) => rig.errors.push(error));
+    this.failed.catch((error) => this.isStopped || rig.errors.push(error));
   }
 
   async begin() {
