@@ -1,51 +1,38 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import { Pool } from 'pg';
-import { connect } from 'stepkey/client';
-import { supervise } from 'stepkey/dev';
+import { openQuickTest } from 'stepkey/testing';
+import * as steps from '../../activities';
+import { createTables } from '../../activities/providers/tables';
 import example from '../../client/order.json';
 import { startSimulators } from '../../simulators';
 import { order } from '../../workflows';
 import { unique } from '../support/unique';
-import { until } from '../support/until';
 
-const WORKER = ['--import', 'tsx', 'workers/main.ts'];
-const [schema, taskQueue] = [unique(), unique()];
-const pool = new Pool({ connectionString: process.env.DATABASE_URL });
-let simulators, worker, sagas;
+let simulators, quick;
 
 beforeAll(async () => {
   simulators = await startSimulators();
-  // The search path puts the application's table in this test's schema too.
-  const own = { STEPKEY_SCHEMA: schema, STEPKEY_TASK_QUEUE: taskQueue, PGOPTIONS: `-c search_path=${schema}` };
-  worker = await supervise(process.execPath, WORKER, { env: { ...simulators.env, ...own }, ready: /is ready/ });
-  sagas = await connect({ schema, taskQueue });
+  Object.assign(process.env, simulators.env);
+  quick = await openQuickTest({ steps, databaseUrl: process.env.DATABASE_URL, setUp: createTables });
 });
+afterAll(() => Promise.all([quick.close(), simulators.close()]));
 
-afterAll(async () => {
-  await Promise.all([sagas.close(), worker.stop()]);
-  await pool.query(`DROP SCHEMA ${schema} CASCADE`);
-  await Promise.all([simulators.close(), pool.end()]);
-});
-
-async function place(changes) {
+/** `books` has the order's row, and whether each effect that the providers have for it still stands. */
+async function place(changes, options?) {
   const orderId = unique('order');
-  const run = await sagas.start(order, { ...example, orderId, ...changes });
-  /** The order's row, and whether each effect that the providers have for it still stands. */
-  async function books() {
-    const keys = (await run.describe()).steps.map(({ key }) => key);
-    const standing = (effects) => effects.filter(({ key }) => keys.includes(key)).map(({ live }) => live);
-    const { rows } = await pool.query(`SELECT status FROM ${schema}.orders WHERE id = $1`, [orderId]);
-    const { stripe, fulfilment } = simulators;
-    return { ...rows[0], charges: standing(stripe.effects('charge')), shipments: standing(fulfilment.effects()) };
-  }
+  const run = await quick.run(order, { ...example, orderId, ...changes }, options);
+  const keys = run.steps.map(({ key }) => key);
+  const standing = (effects) => effects.filter(({ key }) => keys.includes(key)).map(({ live }) => live);
+  const { rows } = await quick.pool.query('SELECT status FROM orders WHERE id = $1', [orderId]);
+  const { stripe, fulfilment } = simulators;
+  const books = { ...rows[0], charges: standing(stripe.effects('charge')), shipments: standing(fulfilment.effects()) };
   return { ...run, books };
 }
 
 const FULFILLED = { status: 'placed', charges: [true], shipments: [true] };
 const UNCHARGED = { status: 'cancelled', charges: [], shipments: [] };
 
-test.concurrent.each([
+test.each([
   ['at the approval limit is fulfilled unasked', { total: 100_000 }, { status: 'completed' }, FULFILLED],
   [
     'with a declined card is cancelled',
@@ -61,26 +48,36 @@ test.concurrent.each([
   ],
 ])('an order %s', async (_, changes, outcome, books) => {
   const run = await place(changes);
-  expect(await run.result()).toMatchObject(outcome);
-  expect(await run.books()).toEqual(books);
+  expect(run.outcome).toMatchObject(outcome);
+  expect(run.books).toEqual(books);
 });
 
-test.concurrent.each([
+test.each([
   ['approve', { status: 'completed' }, FULFILLED],
   ['reject', { code: 'not_approved' }, UNCHARGED],
 ])('a large order is not charged until a person says %s', async (decide, outcome, books) => {
-  const run = await place({ total: 100_001 });
-  const { name, details } = await until(async () => (await run.describe()).waits[0] ?? false);
+  const run = await place({ total: 100_001 }, { answers: [{ [decide]: 'large-order', at: '1h' }] });
+  const [{ details, answeredAt }] = run.waits;
   expect(details).toMatchObject({ total: 100_001 });
-  expect(await run.books()).toEqual({ ...UNCHARGED, status: 'placed' });
-  await run[decide](name, { details, by: 'on-call' });
-  expect(await run.result()).toMatchObject(outcome);
-  expect(await run.books()).toEqual(books);
+  const earlier = run.steps.filter(({ startedAt }) => Date.parse(startedAt) < Date.parse(answeredAt));
+  expect(earlier.map(({ label }) => label)).toEqual(['createOrder']);
+  expect(run.outcome).toMatchObject(outcome);
+  expect(run.books).toEqual(books);
 });
 
-test.concurrent('a worker with no provider settings says what is missing', async () => {
+test('an order whose replies are lost is charged and shipped once', async () => {
+  const lost = [
+    simulators.stripe.fault({ on: 'charge', do: 'lose-reply' }),
+    simulators.fulfilment.fault({ on: 'ship', do: 'lose-reply' }),
+  ];
+  const { outcome, books } = await place({});
+  await Promise.all(lost.map(({ reached }) => reached));
+  expect([outcome.status, books]).toEqual(['completed', FULFILLED]);
+});
+
+test('a worker with no provider settings says what is missing', async () => {
   await expect(
-    promisify(execFile)(process.execPath, WORKER, { env: { PATH: process.env.PATH } }),
+    promisify(execFile)(process.execPath, ['--import', 'tsx', 'workers/main.ts'], { env: { PATH: process.env.PATH } }),
   ).rejects.toMatchObject({
     code: 1,
     stderr: expect.stringMatching(/^These settings are missing: STRIPE_URL, STRIPE_SECRET_KEY, FULFILMENT_URL, .*\n$/),

@@ -13,6 +13,7 @@ import { order } from '../../workflows';
 import { openSite, post } from '../http/inbound-support';
 import { delivery, newSecret } from '../http/webhook-support';
 import { elapse, MINUTE } from '../step/support/ledger';
+import { exhaustively } from '../support/conditions';
 import { unique } from '../support/unique';
 import { until } from '../support/until';
 
@@ -129,31 +130,33 @@ test('an order that outlives its request goes on, and a retry gets its result', 
   expect(effects).toEqual(ONCE);
 });
 
-test('an order whose server dies after the charge is shipped with no retry, and a retry gets its result', async () => {
-  const customer = unique('cus');
-  let url, pid;
-  const server = await supervise(process.execPath, ['--import', 'tsx', 'test/app/orders-server.ts'], {
-    env,
-    ready: /Listening/,
-    log: (line) => line.includes('Listening') && ([, pid, url] = /(\d+) Listening on (\S+)/.exec(line)),
-  });
-  const charge = simulators.stripe.fault({ on: 'charge', do: { hold: 'reply' } });
-  const effects = await effectsOf(async () => {
-    const first = place(customer, newOrder, (path, init) => fetch(url + path, init));
-    await Promise.race([charge.reached, first]);
-    process.kill(Number(pid), 'SIGKILL');
-    await expect(first).rejects.toThrow();
-    await server.exited;
-    charge.release();
+exhaustively(() => {
+  test('an order whose server dies after the charge is shipped with no retry, and a retry gets its result', async () => {
+    const customer = unique('cus');
+    let url, pid;
+    const server = await supervise(process.execPath, ['--import', 'tsx', 'test/app/orders-server.ts'], {
+      env,
+      ready: /Listening/,
+      log: (line) => line.includes('Listening') && ([, pid, url] = /(\d+) Listening on (\S+)/.exec(line)),
+    });
+    const charge = simulators.stripe.fault({ on: 'charge', do: { hold: 'reply' } });
+    const effects = await effectsOf(async () => {
+      const first = place(customer, newOrder, (path, init) => fetch(url + path, init));
+      await Promise.race([charge.reached, first]);
+      process.kill(Number(pid), 'SIGKILL');
+      await expect(first).rejects.toThrow();
+      await server.exited;
+      charge.release();
 
-    // Spares the test the wait for the dead send's lease. The saga's own lease runs out in real time.
-    const [{ id }] = (await site.pool.query('SELECT id FROM sagas WHERE scope = $1', [customer])).rows;
-    const db = await openDatabase({ schema: site.schema });
-    await elapse(db, id, 2 * MINUTE).finally(() => db.close());
-    const { output } = await (await sagas.find(id)).result();
-    expect(await place(customer)).toMatchObject({ ...COMPLETED, ...output });
+      // Spares the test the wait for the dead send's lease. The saga's own lease runs out in real time.
+      const [{ id }] = (await site.pool.query('SELECT id FROM sagas WHERE scope = $1', [customer])).rows;
+      const db = await openDatabase({ schema: site.schema });
+      await elapse(db, id, 2 * MINUTE).finally(() => db.close());
+      const { output } = await (await sagas.find(id)).result();
+      expect(await place(customer)).toMatchObject({ ...COMPLETED, ...output });
+    });
+    expect([effects, await sagasOf(customer)]).toEqual([ONCE, 1]);
   });
-  expect([effects, await sagasOf(customer)]).toEqual([ONCE, 1]);
 });
 
 test.each([

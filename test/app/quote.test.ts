@@ -1,4 +1,5 @@
 import { connect } from 'stepkey/client';
+import { openQuickTest } from 'stepkey/testing';
 import { createWorker } from 'stepkey/worker';
 import * as steps from '../../examples/quote/steps';
 import { sendQuoteTool } from '../../examples/quote/tool';
@@ -6,36 +7,18 @@ import { startSimulators } from '../../simulators';
 import { quote } from '../../examples/quote/saga';
 import { agentWith } from '../agent/mcp';
 import { bundleOf } from '../support/bundle';
+import { exhaustively } from '../support/conditions';
 import { unique } from '../support/unique';
 import { until } from '../support/until';
 
-const retry = { initialInterval: 50 };
-/** The same steps, with their minutes cut short. The render keeps its timeout. */
-const hurried = {
-  renderQuote: steps.renderQuote,
-  saveQuote: { ...steps.saveQuote, retry, settle: 200 },
-  saveQuoteLines: { ...steps.saveQuoteLines, retry, settle: 200 },
-  emailQuote: { ...steps.emailQuote, retry },
-};
+let sims, quick;
 
-let sims, worker, running, sagas;
 beforeAll(async () => {
-  sims = await startSimulators({ pdf: { renderMs: 1000 } });
+  sims = await startSimulators();
   Object.assign(process.env, sims.env);
-  const place = { schema: unique(), taskQueue: unique() };
-  worker = await createWorker({
-    ...place,
-    steps: hurried,
-    workflowBundle: await bundleOf(require.resolve('../../examples/quote/saga')),
-  });
-  running = worker.run();
-  sagas = await connect(place);
+  quick = await openQuickTest({ steps, databaseUrl: process.env.DATABASE_URL });
 });
-afterAll(async () => {
-  worker.shutdown();
-  await Promise.all([running, sagas.close()]);
-  await sims.close();
-});
+afterAll(() => Promise.all([quick.close(), sims.close()]));
 
 /** A quote whose id is in every request about it, so that its faults and effects are its own. */
 function newQuote() {
@@ -51,7 +34,7 @@ function newQuote() {
     return { pdfs, quotes, lines: records.length - quotes, emails };
   };
   const batches = () => sims.salesforce.requests('upsertMany').filter(({ body }) => isOurs(body));
-  const run = async () => (await sagas.start(quote, { quoteId: id, ...args })).result();
+  const run = async () => (await quick.run(quote, { quoteId: id, ...args })).outcome;
 
   /** Has Salesforce fail the second line of the next batch that no earlier fault strikes. */
   async function failSecondLine(code) {
@@ -66,26 +49,7 @@ function newQuote() {
 const ONE_OF_EACH = { pdfs: 1, quotes: 1, lines: 2, emails: 1 };
 const NOTHING = { pdfs: 0, quotes: 0, lines: 0, emails: 0 };
 
-test.concurrent('a tool called again while its render outlives the timeout makes one of each', async () => {
-  const { id, args, fault, made } = newQuote();
-  const { call } = await agentWith(sendQuoteTool(sagas, 0), { operationId: id, scope: 'customer-1' });
-  const render = fault(sims.pdf, { on: 'render', do: { hold: 'request' } });
-  expect((await call(args)).status).toBe('in_progress');
-  await render.reached;
-  expect((await call(args)).status).toBe('in_progress');
-  expect((await call({ ...args, title: `${id} again` })).first).toEqual({ status: 'in_progress', arguments: args });
-
-  await until(
-    async () => (await sagas.get(quote, id, { scope: 'customer-1' }).describe()).steps[0].status === 'in-doubt',
-  );
-  expect((await call(args)).status).toBe('in_progress');
-  render.release();
-  const { output } = await sagas.get(quote, id, { scope: 'customer-1' }).result();
-  expect(await call(args)).toMatchObject({ status: 'already_done', result: output });
-  expect(made()).toEqual(ONE_OF_EACH);
-});
-
-test.concurrent('lost replies from every service make one of each', async () => {
+test('lost replies from every service make one of each', async () => {
   const { fault, run, made } = newQuote();
   fault(sims.pdf, { on: 'render', do: 'lose-reply' });
   fault(sims.salesforce, { on: 'upsert', do: 'lose-reply' });
@@ -95,7 +59,7 @@ test.concurrent('lost replies from every service make one of each', async () => 
   expect(made()).toEqual(ONE_OF_EACH);
 });
 
-test.concurrent('a locked record, alone or in a batch, and a spent quota are tried again', async () => {
+test('a locked record, alone or in a batch, and a spent quota are tried again', async () => {
   const { fault, run, made, batches, failSecondLine } = newQuote();
   fault(sims.salesforce, { on: 'upsert', do: { status: 400, body: [{ errorCode: 'UNABLE_TO_LOCK_ROW' }] } });
   fault(sims.salesforce, { on: 'upsert', do: { status: 403 } });
@@ -105,7 +69,7 @@ test.concurrent('a locked record, alone or in a batch, and a spent quota are tri
   expect(made()).toEqual(ONE_OF_EACH);
 });
 
-test.concurrent('when one line of a batch is refused, the line that was written is deleted with the rest', async () => {
+test('when one line of a batch is refused, the line that was written is deleted with the rest', async () => {
   const { run, made, left, failSecondLine } = newQuote();
   const [outcome] = await Promise.all([run(), failSecondLine('FIELD_CUSTOM_VALIDATION_EXCEPTION')]);
   expect(outcome).toMatchObject({ status: 'compensated', reason: expect.stringContaining('line 2 (FIELD_CUSTOM') });
@@ -113,7 +77,7 @@ test.concurrent('when one line of a batch is refused, the line that was written 
   expect(left()).toEqual(NOTHING);
 });
 
-test.concurrent('a line that an unanswered batch wrote is deleted, though the resend reports it refused', async () => {
+test('a line that an unanswered batch wrote is deleted, though the resend reports it refused', async () => {
   const { fault, run, made, left, failSecondLine } = newQuote();
   fault(sims.salesforce, { on: 'upsertMany', do: 'lose-reply' });
   const [outcome] = await Promise.all([run(), failSecondLine('FIELD_CUSTOM_VALIDATION_EXCEPTION')]);
@@ -122,7 +86,7 @@ test.concurrent('a line that an unanswered batch wrote is deleted, though the re
   expect(left()).toEqual(NOTHING);
 });
 
-test.concurrent.each([
+test.each([
   ['salesforce', 'upsert', { status: 300, body: [] }, 'DUPLICATE_EXTERNAL_ID'],
   ['email', 'send', 'refuse', 'invalid_email'],
 ])('a refusal by %s leaves nothing behind', async (service, on, refusal, code) => {
@@ -130,4 +94,42 @@ test.concurrent.each([
   fault(sims[service], { on, do: refusal });
   expect(await run()).toMatchObject({ status: 'compensated', code });
   expect(left()).toEqual(NOTHING);
+});
+
+exhaustively(() => {
+  describe('on a worker', () => {
+    let worker, running, sagas;
+
+    beforeAll(async () => {
+      // A render that takes a while can be found unfinished.
+      await sims.close();
+      sims = await startSimulators({ pdf: { renderMs: 1000 } });
+      Object.assign(process.env, sims.env);
+      const place = { schema: unique(), taskQueue: unique() };
+      const workflowBundle = await bundleOf(require.resolve('../../examples/quote/saga'));
+      worker = await createWorker({ ...place, steps, workflowBundle });
+      running = worker.run();
+      sagas = await connect(place);
+    });
+    afterAll(() => (worker.shutdown(), Promise.all([running, sagas.close()])));
+
+    test('a tool called again while its render outlives the timeout makes one of each', async () => {
+      const { id, args, fault, made } = newQuote();
+      const { call } = await agentWith(sendQuoteTool(sagas, 0), { operationId: id, scope: 'customer-1' });
+      const render = fault(sims.pdf, { on: 'render', do: { hold: 'request' } });
+      expect((await call(args)).status).toBe('in_progress');
+      await render.reached;
+      expect((await call(args)).status).toBe('in_progress');
+      expect((await call({ ...args, title: `${id} again` })).first).toEqual({ status: 'in_progress', arguments: args });
+
+      await until(
+        async () => (await sagas.get(quote, id, { scope: 'customer-1' }).describe()).steps[0].status === 'in-doubt',
+      );
+      expect((await call(args)).status).toBe('in_progress');
+      render.release();
+      const { output } = await sagas.get(quote, id, { scope: 'customer-1' }).result();
+      expect(await call(args)).toMatchObject({ status: 'already_done', result: output });
+      expect(made()).toEqual(ONE_OF_EACH);
+    });
+  });
 });

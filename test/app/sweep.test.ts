@@ -69,13 +69,6 @@ function tableOf(cells) {
   return Object.fromEntries(cells.map(({ step }) => [step, rowOf(step).join(' ')]));
 }
 
-test('the order saga survives a lost reply to each step and undo', async () => {
-  const only = { fault: 'reply-lost', direct: true };
-  const { cells } = await testbed.sweep({ saga: order, input, effects, only, print() {} });
-  const column = Object.entries(TABLE).map(([step, verdicts]) => [step, verdicts.split(' ')[2]]);
-  expect(tableOf(cells)).toEqual(Object.fromEntries(column));
-});
-
 furtherTest(
   'the order saga survives every fault, through Temporal and in its caller',
   async () => {
