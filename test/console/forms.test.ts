@@ -1,6 +1,7 @@
 // Forms that are sent late, twice, or with a slip. None of this needs a browser or a worker.
 import express from 'express';
 import { consoleHandler } from 'stepkey/console';
+import { exhaustively } from '../support/conditions';
 import { drop } from '../support/receiver';
 import { unique } from '../support/unique';
 import { until } from '../support/until';
@@ -50,6 +51,20 @@ test('a form that is sent twice is told who has acted', async () => {
   expect(await actionsOf(run)).toHaveLength(1);
 });
 
+test('an action is refused once the state has moved on, and what was typed is kept', async () => {
+  const run = await shop.doubt({ behaviour: drop });
+  const form = await formFor(run);
+  await shop.sagas.resolve(run.key, { landed: false });
+  // Sent again, and this time it lands with no answer.
+  expect((await shop.doubt({ id: run.id })).seen).not.toBe(run.seen);
+
+  expect((await form.send({ why: 'Nothing at the courier' })).text).toMatch(/has moved on.*Nothing at the courier/);
+  expect(await actionsOf(run)).toHaveLength(1);
+  await shop.sagas.resolve(run.key, { landed: true, output: { id: 'gift' } });
+  await shop.ledger.once(shop.steps.sendGift, { id: run.id }, { key: run.id });
+  expect(run.effects()).toEqual(['sendGift']);
+});
+
 test('a form that something in front has swallowed is reported as that', async () => {
   const errors = [];
   const handler = consoleHandler({ sagas: shop.sagas, authorize: () => 'a', onError: (error) => errors.push(error) });
@@ -72,23 +87,25 @@ describe('a group', () => {
     expect([await actionsOf(again), await actionsOf(shown)]).toMatchObject([[{}], [{ why: 'Not in their records' }]]);
   });
 
-  test('of over 200 is found behind newer sagas, and done a batch at a time', async () => {
-    const scope = unique('tenant');
-    const many = (length, make) => Promise.all(Array.from({ length }, (_, n) => make(`${scope}-${n}`)));
-    await many(230, (id) => {
-      shop.world.script(`${id} sendGift`, drop);
-      return shop.ledger.once(shop.steps.sendGift, { id }, { key: id, scope }).catch(() => undefined);
-    });
-    await many(201, (id) => shop.ledger.once(shop.steps.reserveStock, { id }, { key: id, scope }));
+  exhaustively(() => {
+    test('of over 200 is found behind newer sagas, and done a batch at a time', async () => {
+      const scope = unique('tenant');
+      const many = (length, make) => Promise.all(Array.from({ length }, (_, n) => make(`${scope}-${n}`)));
+      await many(230, (id) => {
+        shop.world.script(`${id} sendGift`, drop);
+        return shop.ledger.once(shop.steps.sendGift, { id }, { key: id, scope }).catch(() => undefined);
+      });
+      await many(201, (id) => shop.ledger.once(shop.steps.reserveStock, { id }, { key: id, scope }));
 
-    const first = await (await load(origin, `?view=group&scope=${scope}`)).follow('Record as not landed');
-    const size = Number(/(\d+) will be touched/.exec(first.text)[1]);
-    expect(size).toBeGreaterThanOrEqual(200);
-    const outcome = await first.send({ why: 'None arrived' });
-    expect(outcome.text).toMatch(new RegExp(`${size} actions recorded.*More sagas match`));
-    const second = await outcome.follow('Go to the older ones');
-    expect((await second.send({ why: 'None arrived' })).text).toContain(`${230 - size} actions recorded.`);
-    expect((await shop.sagas.list({ scope, attention: true })).sagas).toEqual([]);
+      const first = await (await load(origin, `?view=group&scope=${scope}`)).follow('Record as not landed');
+      const size = Number(/(\d+) will be touched/.exec(first.text)[1]);
+      expect(size).toBeGreaterThanOrEqual(200);
+      const outcome = await first.send({ why: 'None arrived' });
+      expect(outcome.text).toMatch(new RegExp(`${size} actions recorded.*More sagas match`));
+      const second = await outcome.follow('Go to the older ones');
+      expect((await second.send({ why: 'None arrived' })).text).toContain(`${230 - size} actions recorded.`);
+      expect((await shop.sagas.list({ scope, attention: true })).sagas).toEqual([]);
+    });
   });
 });
 

@@ -3,6 +3,7 @@ import { Client, Connection } from '@temporalio/client';
 import { connect } from 'stepkey/client';
 import { serveConsole } from 'stepkey/console';
 import { captureLogs } from '../saga/support/rig';
+import { exhaustively } from '../support/conditions';
 import { drop, loseReply, refuse } from '../support/receiver';
 import { unique } from '../support/unique';
 import { until } from '../support/until';
@@ -68,22 +69,6 @@ test('a doubt appears on the home page by itself, and is resolved with an output
   expect(run.effects()).toEqual(ALL);
 });
 
-test('an action is refused once the state has moved on, and what was typed is kept', async () => {
-  const run = await shop.start({}, { bookCourier: [drop, loseReply] });
-  const first = await run.attention();
-  const page = await openSaga(run);
-  await follow(page, 'Record as not landed');
-  await shop.sagas.resolve(first.key, { landed: false });
-  await run.when(({ attention }) => attention.find(({ seen }) => seen !== first.seen));
-
-  await confirm(page, 'Nothing at the courier');
-  expect(await textOf(page)).toMatch(/has moved on.*Nothing at the courier/s);
-  expect((await run.describe()).actions).toHaveLength(1);
-  await shop.sagas.resolve(first.key, { landed: true, output: { id: 'parcel-2' } });
-  await run.result();
-  expect(run.effects()).toEqual(ALL);
-});
-
 test('an approval is given by keyboard alone, after its details have been shown', async () => {
   const run = await shop.start({ total: 250_000 });
   await run.awaitsApproval();
@@ -95,7 +80,6 @@ test('an approval is given by keyboard alone, after its details have been shown'
         await page.keyboard.press('Tab'),
         (await page.locator(':focus').allInnerTexts()).join().includes(text)
       ),
-      10_000,
     );
   const enter = () => leave(page, () => page.keyboard.press('Enter'));
 
@@ -118,35 +102,37 @@ test('an approval is given by keyboard alone, after its details have been shown'
   expect((await run.describe()).actions).toMatchObject([{ action: 'approve', by: 'on-call', why: 'A known customer' }]);
 });
 
-test('a saga is cancelled from a phone, and the one that waited for its lock is then rejected', async () => {
-  const lock = unique('customer/');
-  const first = await shop.start({ total: 250_000, lock });
-  await first.awaitsApproval();
-  const second = await shop.start({ total: 250_000, lock });
-  await second.when(({ locks }) => locks[0]?.waiting[0]);
+exhaustively(() => {
+  test('a saga is cancelled from a phone, and the one that waited for its lock is then rejected', async () => {
+    const lock = unique('customer/');
+    const first = await shop.start({ total: 250_000, lock });
+    await first.awaitsApproval();
+    const second = await shop.start({ total: 250_000, lock });
+    await second.when(({ locks }) => locks[0]?.waiting[0]);
 
-  const page = await open(served.url, { viewport: { width: 360, height: 700 }, colorScheme: 'dark' });
-  const fits = async () => expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(360);
-  await fits();
-  await follow(page, 'Sagas');
-  await fits();
-  await follow(page, 'Health');
-  expect(await textOf(page)).toMatch(new RegExp(`${lock}\\s+${first.workflowId}\\s.*\\s1\\s`));
-  await fits();
-  await follow(page, first.workflowId);
-  await fits();
-  await follow(page, 'Cancel');
-  await fits();
-  await confirm(page, 'The customer rang');
-  await sees(page, 'The step reserveStock took effect and was undone.');
-  expect(await textOf(page)).toContain('Cancelled by on-call: The customer rang');
+    const page = await open(served.url, { viewport: { width: 360, height: 700 }, colorScheme: 'dark' });
+    const fits = async () => expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(360);
+    await fits();
+    await follow(page, 'Sagas');
+    await fits();
+    await follow(page, 'Health');
+    expect(await textOf(page)).toMatch(new RegExp(`${lock}\\s+${first.workflowId}\\s.*\\s1\\s`));
+    await fits();
+    await follow(page, first.workflowId);
+    await fits();
+    await follow(page, 'Cancel');
+    await fits();
+    await confirm(page, 'The customer rang');
+    await sees(page, 'The step reserveStock took effect and was undone.');
+    expect(await textOf(page)).toContain('Cancelled by on-call: The customer rang');
 
-  await second.awaitsApproval();
-  await search(page, second.id);
-  await follow(page, 'Reject');
-  await confirm(page);
-  expect(await second.result()).toMatchObject({ status: 'compensated' });
-  for (const run of [first, second]) expect(run.effects()).toEqual(['reserveStock', 'reserveStock.undo']);
+    await second.awaitsApproval();
+    await search(page, second.id);
+    await follow(page, 'Reject');
+    await confirm(page);
+    expect(await second.result()).toMatchObject({ status: 'compensated' });
+    for (const run of [first, second]) expect(run.effects()).toEqual(['reserveStock', 'reserveStock.undo']);
+  });
 });
 
 test('values are not in the page until asked for, and a completed saga is reversed in part and then whole', async () => {
@@ -167,49 +153,51 @@ test('values are not in the page until asked for, and a completed saga is revers
   expect(run.effects()).toEqual([...ALL, 'chargeCard.undo', 'bookCourier.undo', 'reserveStock.undo']);
 });
 
-test('a refused undo is retried and another skipped, on a timeline that is drawn to scale', async () => {
-  const scripts = { bookCourier: refuse, bookPost: refuse, 'chargeCard.undo': refuse, 'reserveStock.undo': refuse };
-  const run = await shop.start({ fallback: true }, scripts);
-  await run.attention();
-  const page = await openSaga(run);
-  const undo = (await run.describe()).steps.find(({ undoes }) => undoes);
-  expect(await page.locator('.card.care').innerText()).toMatch(
-    new RegExp(`Effect’s key\\s+${undo.undoes}.*Undo’s key\\s+${undo.key}.*The receiver said no`, 's'),
-  );
-  await follow(page, 'Retry');
-  await confirm(page);
-  await sees(page, /reserveStock.undo failed/);
-  await follow(page, 'Skip…');
-  await confirm(page);
-  await sees(page, /was rolled back after/);
-  expect(run.effects()).toEqual(['reserveStock', 'chargeCard', 'chargeCard.undo']);
-  expect(await textOf(page)).toMatch(/Attempt by-courier.*Attempt by-post.*Undo chargeCard/s);
-
-  const { steps, startedAt } = await run.describe();
-  const places = await Promise.all(steps.map(({ key }) => page.locator(`#row-${key} .bar`).getAttribute('x1')));
-  const times = steps.map((step) => Date.parse(step.startedAt) - Date.parse(startedAt));
-  for (const [index, place] of places.entries())
-    expect(parseFloat(place) / parseFloat(places.at(-1))).toBeCloseTo(times[index] / times.at(-1), 2);
-});
-
-test('one abandoned saga is resumed, and another rolled back', async () => {
-  const runs = await Promise.all([1, 2].map(() => shop.start({ total: 250_000 })));
-  const connection = await Connection.connect({ address: process.env.TEMPORAL_ADDRESS });
-  for (const run of runs) {
-    await run.awaitsApproval();
-    await new Client({ connection }).workflow.getHandle(run.workflowId).terminate();
-  }
-  await connection.close();
-  const page = await open(served.url);
-  for (const [index, label] of ['Resume', 'Roll back'].entries()) {
-    await runs[index].attention();
-    await search(page, runs[index].id);
-    await follow(page, label);
+exhaustively(() => {
+  test('a refused undo is retried and another skipped, on a timeline that is drawn to scale', async () => {
+    const scripts = { bookCourier: refuse, bookPost: refuse, 'chargeCard.undo': refuse, 'reserveStock.undo': refuse };
+    const run = await shop.start({ fallback: true }, scripts);
+    await run.attention();
+    const page = await openSaga(run);
+    const undo = (await run.describe()).steps.find(({ undoes }) => undoes);
+    expect(await page.locator('.card.care').innerText()).toMatch(
+      new RegExp(`Effect’s key\\s+${undo.undoes}.*Undo’s key\\s+${undo.key}.*The receiver said no`, 's'),
+    );
+    await follow(page, 'Retry');
     await confirm(page);
-  }
-  await runs[0].approve('large-order', await runs[0].awaitsApproval().then(({ fingerprint }) => ({ fingerprint })));
-  await Promise.all(runs.map((run) => run.result()));
-  expect(runs.map((run) => run.effects())).toEqual([ALL, ['reserveStock', 'reserveStock.undo']]);
+    await sees(page, /reserveStock.undo failed/);
+    await follow(page, 'Skip…');
+    await confirm(page);
+    await sees(page, /was rolled back after/);
+    expect(run.effects()).toEqual(['reserveStock', 'chargeCard', 'chargeCard.undo']);
+    expect(await textOf(page)).toMatch(/Attempt by-courier.*Attempt by-post.*Undo chargeCard/s);
+
+    const { steps, startedAt } = await run.describe();
+    const places = await Promise.all(steps.map(({ key }) => page.locator(`#row-${key} .bar`).getAttribute('x1')));
+    const times = steps.map((step) => Date.parse(step.startedAt) - Date.parse(startedAt));
+    for (const [index, place] of places.entries())
+      expect(parseFloat(place) / parseFloat(places.at(-1))).toBeCloseTo(times[index] / times.at(-1), 2);
+  });
+
+  test('one abandoned saga is resumed, and another rolled back', async () => {
+    const runs = await Promise.all([1, 2].map(() => shop.start({ total: 250_000 })));
+    const connection = await Connection.connect({ address: process.env.TEMPORAL_ADDRESS });
+    for (const run of runs) {
+      await run.awaitsApproval();
+      await new Client({ connection }).workflow.getHandle(run.workflowId).terminate();
+    }
+    await connection.close();
+    const page = await open(served.url);
+    for (const [index, label] of ['Resume', 'Roll back'].entries()) {
+      await runs[index].attention();
+      await search(page, runs[index].id);
+      await follow(page, label);
+      await confirm(page);
+    }
+    await runs[0].approve('large-order', await runs[0].awaitsApproval().then(({ fingerprint }) => ({ fingerprint })));
+    await Promise.all(runs.map((run) => run.result()));
+    expect(runs.map((run) => run.effects())).toEqual([ALL, ['reserveStock', 'reserveStock.undo']]);
+  });
 });
 
 test('an action on a group touches what was shown, but for what has moved on since', async () => {
@@ -229,64 +217,66 @@ test('an action on a group touches what was shown, but for what has moved on sin
   expect(actions).toMatchObject([[{ action: 'resolve landed' }], recorded, recorded, []]);
 });
 
-test('a group of approvals shows the details of each, and a filtered list is reversed', async () => {
-  const scope = unique('tenant');
-  const runs = await Promise.all([200_001, 200_002].map((total) => shop.start({ total, scope })));
-  for (const run of runs) await run.awaitsApproval();
-  const page = await open(served.url);
-  await leave(page, () => page.locator('article', { hasText: 'large-order' }).getByText('Act on all 2').click());
-  await follow(page, 'Approve');
-  expect(await textOf(page)).toMatch(/(?=.*200001)(?=.*200002)/s);
-  await confirm(page);
-  await Promise.all(runs.map((run) => run.result()));
+exhaustively(() => {
+  test('a group of approvals shows the details of each, and a filtered list is reversed', async () => {
+    const scope = unique('tenant');
+    const runs = await Promise.all([200_001, 200_002].map((total) => shop.start({ total, scope })));
+    for (const run of runs) await run.awaitsApproval();
+    const page = await open(served.url);
+    await leave(page, () => page.locator('article', { hasText: 'large-order' }).getByText('Act on all 2').click());
+    await follow(page, 'Approve');
+    expect(await textOf(page)).toMatch(/(?=.*200001)(?=.*200002)/s);
+    await confirm(page);
+    await Promise.all(runs.map((run) => run.result()));
 
-  await follow(page, 'Sagas');
-  await page.getByLabel('Scope').fill(scope);
-  await page.getByLabel('Status').selectOption('Completed');
-  await leave(page, () => page.getByRole('button', { name: 'Filter' }).click());
-  await follow(page, 'Act on these');
-  await follow(page, 'Reverse');
-  await confirm(page);
-  for (const run of runs) {
-    await run.when(({ reversing }) => !reversing);
-    expect(run.effects()).toEqual([...ALL, ...ALL.toReversed().map((name) => `${name}.undo`)]);
-  }
-});
+    await follow(page, 'Sagas');
+    await page.getByLabel('Scope').fill(scope);
+    await page.getByLabel('Status').selectOption('Completed');
+    await leave(page, () => page.getByRole('button', { name: 'Filter' }).click());
+    await follow(page, 'Act on these');
+    await follow(page, 'Reverse');
+    await confirm(page);
+    for (const run of runs) {
+      await run.when(({ reversing }) => !reversing);
+      expect(run.effects()).toEqual([...ALL, ...ALL.toReversed().map((name) => `${name}.undo`)]);
+    }
+  });
 
-test('a paused receiver gets no request until it is unpaused', async () => {
-  const page = await open(served.url);
-  await follow(page, 'Health');
-  await sees(page, /on task queue/);
-  await leave(page, () => page.locator('li', { hasText: 'payments' }).getByText('Pause…').click());
-  await confirm(page, 'Their maintenance');
-  await sees(page, /Paused for every scope .*, by on-call: Their maintenance/);
+  test('a paused receiver gets no request until it is unpaused', async () => {
+    const page = await open(served.url);
+    await follow(page, 'Health');
+    await sees(page, /on task queue/);
+    await leave(page, () => page.locator('li', { hasText: 'payments' }).getByText('Pause…').click());
+    await confirm(page, 'Their maintenance');
+    await sees(page, /Paused for every scope .*, by on-call: Their maintenance/);
 
-  const run = await shop.start();
-  await sees(page, '1 waiting');
-  expect(run.effects()).toEqual(['reserveStock']);
-  await search(page, run.id);
-  await sees(page, 'The step chargeCard waits for payments, which is paused.');
-  await follow(page, 'Health');
-  await follow(page, 'Unpause');
-  await confirm(page);
-  await run.result();
-  expect(run.effects()).toEqual(ALL);
-});
+    const run = await shop.start();
+    await sees(page, '1 waiting');
+    expect(run.effects()).toEqual(['reserveStock']);
+    await search(page, run.id);
+    await sees(page, 'The step chargeCard waits for payments, which is paused.');
+    await follow(page, 'Health');
+    await follow(page, 'Unpause');
+    await confirm(page);
+    await run.result();
+    expect(run.effects()).toEqual(ALL);
+  });
 
-test('a saga on a task queue that nobody polls is moved', async () => {
-  const [id, astray] = [unique('A'), await connect({ ...shop.settings, taskQueue: unique('typo') })];
-  await astray.start(order, { id }).finally(astray.close);
-  await shop.pool.query("UPDATE sagas SET created_at = now() - interval '1 min' WHERE key = $1", [id]);
-  const run = shop.follow(shop.sagas.get(order, id), id);
-  await run.attention();
+  test('a saga on a task queue that nobody polls is moved', async () => {
+    const [id, astray] = [unique('A'), await connect({ ...shop.settings, taskQueue: unique('typo') })];
+    await astray.start(order, { id }).finally(astray.close);
+    await shop.pool.query("UPDATE sagas SET created_at = now() - interval '1 min' WHERE key = $1", [id]);
+    const run = shop.follow(shop.sagas.get(order, id), id);
+    await run.attention();
 
-  const page = await openSaga(run);
-  await follow(page, 'Move');
-  await page.getByLabel('Task queue').fill(unique('typo'));
-  await confirm(page);
-  await sees(page, /No worker polls task queue .* either/);
-  await page.getByLabel('Task queue').fill(shop.settings.taskQueue);
-  await confirm(page);
-  await run.result();
-  expect(run.effects()).toEqual(ALL);
+    const page = await openSaga(run);
+    await follow(page, 'Move');
+    await page.getByLabel('Task queue').fill(unique('typo'));
+    await confirm(page);
+    await sees(page, /No worker polls task queue .* either/);
+    await page.getByLabel('Task queue').fill(shop.settings.taskQueue);
+    await confirm(page);
+    await run.result();
+    expect(run.effects()).toEqual(ALL);
+  });
 });

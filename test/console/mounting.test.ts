@@ -1,12 +1,16 @@
 // How the console is served, and who is let in. None of this needs a worker.
 import { once } from 'node:events';
 import { request } from 'node:http';
+import { tmpdir } from 'node:os';
+import { createInterface } from 'node:readline';
 import express from 'express';
 import { consoleHandler, serveConsole } from 'stepkey/console';
+import { BIN, launch } from '../cli/run';
 import { unique } from '../support/unique';
 import { confirm, follow, leave, search, sees, textOf, useBrowser } from './support/browser';
 import { listen } from './support/listen';
 import { useShop } from './support/shop';
+import { load } from './support/visitor';
 
 const shop = useShop();
 const open = useBrowser();
@@ -14,13 +18,24 @@ const handlerFor = (person, options = {}) => consoleHandler({ sagas: shop.sagas,
 const actionsOf = async (run) => (await run.describe()).actions;
 
 test('an empty ledger says that no reconciler has run', async () => {
-  const page = await open(await listen(handlerFor('support')));
-  expect(await textOf(page)).toMatch(/No reconciler has run yet.*Nothing needs a person/s);
+  const { text } = await load(await listen(handlerFor('support')), '/');
+  expect(text).toMatch(/No reconciler has run yet.*Nothing needs a person/);
 });
 
 test.each([
   ['node:http', '/any/where', (handler) => handler],
   ['Express', '/ops/sagas', (handler) => express().use('/ops/sagas', handler)],
+])('mounted on %s, it records an action under the name that authorize gave', async (_, path, mount) => {
+  const run = await shop.doubt();
+  const page = await open((await listen(mount(handlerFor('support')))) + path);
+  await search(page, run.key);
+  await follow(page, 'Record as not landed');
+  await confirm(page, 'Not there & never was: 100% é');
+  expect(new URL(page.url()).pathname).toBe(path);
+  expect(await actionsOf(run)).toMatchObject([{ by: 'support', why: 'Not there & never was: 100% é' }]);
+});
+
+test.each([
   [
     'Express behind parsers',
     '/a/',
@@ -37,14 +52,12 @@ test.each([
         .use(express.raw({ type: '*/*' }))
         .use('/b', handler),
   ],
-])('mounted on %s, it records an action under the name that authorize gave', async (_, path, mount) => {
-  const run = await shop.doubt();
-  const page = await open((await listen(mount(handlerFor('support')))) + path);
-  await search(page, run.key);
-  await follow(page, 'Record as not landed');
-  await confirm(page, 'Not there & never was: 100% é');
-  expect(new URL(page.url()).pathname).toBe(path);
-  expect(await actionsOf(run)).toMatchObject([{ by: 'support', why: 'Not there & never was: 100% é' }]);
+])('mounted on %s, it reads a form that has been read already', async (_, path, mount) => {
+  const [run, why] = [await shop.doubt(), 'Not there & never was: 100% é'];
+  const page = await load(await listen(mount(handlerFor('support'))), `${path}?view=search&q=${run.key}`);
+  const { url } = await (await page.follow('Record as not landed')).send({ why });
+  expect(new URL(url).pathname).toBe(path);
+  expect(await actionsOf(run)).toMatchObject([{ by: 'support', why }]);
 });
 
 describe('a notice about the ledger', () => {
@@ -52,11 +65,9 @@ describe('a notice about the ledger', () => {
 
   test('is acknowledged', async () => {
     await restored.sagas.declareRestore({ since: new Date() });
-    const page = await open(await listen(handlerFor('on-call', { sagas: restored.sagas })));
-    await follow(page, 'notice');
-    await follow(page, 'Acknowledge');
-    await confirm(page);
-    await sees(page, 'It is closed.');
+    const home = await load(await listen(handlerFor('on-call', { sagas: restored.sagas })), '/');
+    const form = await (await home.follow('notice')).follow('Acknowledge');
+    expect((await form.send({ why: 'Checked with the provider' })).text).toContain('It is closed.');
     expect((await restored.sagas.overview()).attention).toEqual([]);
   });
 });
@@ -210,4 +221,23 @@ test('the token in the link is needed, and reaches no later address, other serve
     await served.close();
   }
   await page.getByText('The console does not answer').waitFor();
+});
+
+test("stepkey console prints a link that works away from the project's code, and ends at Ctrl-C", async () => {
+  const run = await shop.doubt();
+  const child = launch(BIN, ['console', '--json', '--by', 'on-call', '--schema', shop.settings.schema], {
+    cwd: tmpdir(),
+  });
+  const closed = once(child, 'close');
+  try {
+    const [line] = await once(createInterface(child.stdout), 'line');
+    const page = await open(JSON.parse(line).url);
+    await follow(page, run.id);
+    await follow(page, 'Record as not landed');
+    await confirm(page);
+  } finally {
+    child.kill('SIGINT');
+  }
+  expect(await closed).toEqual([0, null]);
+  expect((await run.describe()).actions).toMatchObject([{ by: 'on-call' }]);
 });

@@ -2,6 +2,7 @@ import { connect } from 'stepkey/client';
 import { consoleHandler, serveConsole } from 'stepkey/console';
 import { withConnection } from '../../engine/temporal/open';
 import { startProxy } from '../../simulators/tcp-proxy';
+import { exhaustively } from '../support/conditions';
 import { until } from '../support/until';
 import { confirm, follow, leave, search, sees, textOf, useBrowser } from './support/browser';
 import { listen } from './support/listen';
@@ -41,19 +42,21 @@ test('when PostgreSQL is away the page says so and recovers, and a form can be s
   expect((await run.describe()).actions).toMatchObject([{ why: 'Typed during the outage' }]);
 });
 
-test('when Temporal is away the page says so, and the ledger can still be read and acted on', async () => {
-  const proxy = await startProxy(`tcp://${process.env.TEMPORAL_ADDRESS}`);
-  const run = await shop.doubt();
-  proxy.fault(AWAY);
-  await withPage({ address: new URL(proxy.url).host }, async (page) => {
-    await sees(page, 'Temporal is not available');
-    await search(page, run.id);
-    await follow(page, 'Record as not landed');
-    await confirm(page);
-    expect(await textOf(page)).toMatch(/Temporal is not available.*Your action is recorded/s);
-    await follow(page, 'Health');
-    expect(await textOf(page)).toMatch(/PostgreSQL (Fine|Warning).*Temporal Failed/s);
-  }).finally(proxy.close);
+exhaustively(() => {
+  test('when Temporal is away the page says so, and the ledger can still be read and acted on', async () => {
+    const proxy = await startProxy(`tcp://${process.env.TEMPORAL_ADDRESS}`);
+    const run = await shop.doubt();
+    proxy.fault(AWAY);
+    await withPage({ address: new URL(proxy.url).host }, async (page) => {
+      await sees(page, 'Temporal is not available');
+      await search(page, run.id);
+      await follow(page, 'Record as not landed');
+      await confirm(page);
+      expect(await textOf(page)).toMatch(/Temporal is not available.*Your action is recorded/s);
+      await follow(page, 'Health');
+      expect(await textOf(page)).toMatch(/PostgreSQL (Fine|Warning).*Temporal Failed/s);
+    }).finally(proxy.close);
+  });
 });
 
 test('Health does not go on reporting an outage that only its chart met', async () => {

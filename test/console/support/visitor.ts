@@ -9,6 +9,7 @@ export async function load(origin, link, init?) {
   const main = html.slice(html.indexOf('<main'));
   return {
     status: response.status,
+    url: response.url,
     html,
     text: wordsOf(main),
     follow(name) {
