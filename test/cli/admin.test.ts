@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import getPort from 'get-port';
 import { Pool } from 'pg';
+import { exhaustively, furtherTest, table } from '../support/conditions';
 import { unique } from '../support/unique';
 import { BIN, launch, ROOT, stepkey } from './run';
 
@@ -22,7 +23,7 @@ test.concurrent('--version and --help work, and a mistake is one printable line'
   expect(await stepkey(['resolve', 'key'])).toMatchObject({ code: 2, err: oneLine('--landed or --not-landed') });
 });
 
-test.concurrent('servers that are down give one line, and doctor reports every check', async () => {
+furtherTest('servers that are down give one line, and doctor reports every check', async () => {
   const closed = `127.0.0.1:${await getPort({ host: '127.0.0.1' })}`;
   const env = { DATABASE_URL: `postgres://user:secret@${closed}/db`, TEMPORAL_ADDRESS: closed };
   const listed = await stepkey(['list'], { env });
@@ -39,7 +40,7 @@ test.concurrent('only migrate creates a ledger', async () => {
   expect((await stepkey(['migrate'], { env })).out).toContain('from version 0');
 });
 
-test.concurrent('migrate --sql needs no database, and its script makes a whole ledger', async () => {
+furtherTest('migrate --sql needs no database, and its script makes a whole ledger', async () => {
   const schema = unique('cli');
   const sql = (...args) => stepkey(['migrate', '--sql', '--schema', schema, ...args], { env: { DATABASE_URL: '' } });
   await pool.query((await sql()).out);
@@ -67,27 +68,31 @@ function newProject(type) {
   return cwd;
 }
 
-test.concurrent.each(['module', 'commonjs'])(
-  "reconcile loads a %s project's steps, and drops old values only when asked",
-  async (type) => {
-    const schema = unique('cli');
-    const options = { cwd: newProject(type), env: { STEPKEY_SCHEMA: schema, NODE_OPTIONS: '-r ./first.cjs' } };
-    await stepkey(['migrate', '--schema', schema]);
-    await pool.query(
-      `INSERT INTO ${schema}.sagas (id, scope, name, key, queue, fingerprint, status, started, ended_at)
+exhaustively(() => {
+  test.concurrent.each(['module', 'commonjs'])(
+    "reconcile loads a %s project's steps, and drops old values only when asked",
+    async (type) => {
+      const schema = unique('cli');
+      const options = { cwd: newProject(type), env: { STEPKEY_SCHEMA: schema, NODE_OPTIONS: '-r ./first.cjs' } };
+      await stepkey(['migrate', '--schema', schema]);
+      await pool.query(
+        `INSERT INTO ${schema}.sagas (id, scope, name, key, queue, fingerprint, status, started, ended_at)
        VALUES ('old', '', 'once:notify', 'old', 'once:notify', '', 'completed', true, now() - interval '400 days')`,
-    );
-    const reconcile = (...args) => stepkey(['reconcile', '--json', ...args], options);
-    expect(await reconcile()).toEqual({ code: 0, out: expect.stringContaining('"expired":0'), err: '' });
-    expect((await reconcile('--keep-values', '1y')).out).toContain('"expired":1,"forgotten":0');
-  },
-);
+      );
+      const reconcile = (...args) => stepkey(['reconcile', '--json', ...args], options);
+      expect(await reconcile()).toEqual({ code: 0, out: expect.stringContaining('"expired":0'), err: '' });
+      expect((await reconcile('--keep-values', '1y')).out).toContain('"expired":1,"forgotten":0');
+    },
+  );
+});
 
-test.concurrent.each([
-  [['--keep-values', '30'], 'its unit'],
-  [['--keep-values', '6m'], 'months or minutes'],
-  [['--keep-keys', '1y'], 'needs a --keep-values'],
-])('reconcile refuses the retention %j', async (args, cause) => {
+table(
+  [[['--keep-values', '6m'], 'months or minutes']],
+  [
+    [['--keep-values', '30'], 'its unit'],
+    [['--keep-keys', '1y'], 'needs a --keep-values'],
+  ],
+)('reconcile refuses the retention %j', async (args, cause) => {
   expect(await stepkey(['reconcile', ...args])).toMatchObject({ code: 2, err: oneLine(cause) });
 });
 

@@ -7,16 +7,17 @@ import { text } from 'node:stream/consumers';
 import { connect } from 'stepkey/client';
 import { defineStep, openLedger } from 'stepkey/step';
 import { useLedger } from '../step/support/ledger';
+import { exhaustively, table } from '../support/conditions';
 import { drop, loseReply } from '../support/receiver';
 import { unique } from '../support/unique';
 import { until } from '../support/until';
 import { pay, theBank } from './project/activities';
-import { BIN, jsonLines, launch, stepkey } from './run';
+import { BIN, jsonLines, launch, NO_PROJECT, stepkey } from './run';
 
 const where = useLedger();
 const bank = theBank();
 const file = join(tmpdir(), `${unique('outputs')}.jsonl`);
-const cli = (...args) => stepkey([...args, '--schema', where.schema]);
+const cli = (...args) => stepkey([...args, '--schema', where.schema], args.includes('--landed') ? {} : NO_PROJECT);
 let ledger, sagas;
 
 beforeAll(async () => {
@@ -41,7 +42,7 @@ async function doubts(number, behaviour = drop) {
 
 /** Runs the command on a terminal, and types the answer once `meanwhile` has run. */
 async function asked(args, answer, meanwhile = () => {}) {
-  const child = launch('script', ['-qec', [BIN, ...args, '--schema', where.schema].join(' '), '/dev/null']);
+  const child = launch('script', ['-qec', [BIN, ...args, '--schema', where.schema].join(' '), '/dev/null'], NO_PROJECT);
   let out = '';
   child.stdout.on('data', (chunk) => (out += chunk));
   const closed = once(child, 'close');
@@ -73,11 +74,14 @@ test('with no terminal nothing is done unless --yes says so, and a second run fi
   expect(await others.inDoubt()).toBe(1);
 });
 
-test.each(['n\n', '\n', '\u0003'])('the answer %j does nothing', async (answer) => {
+async function doesNothing(answer) {
   const { filter, inDoubt } = await doubts(1);
   expect((await asked(['resolve', '--not-landed', ...filter], answer)).code).toBe(4);
   expect(await inDoubt()).toBe(1);
-});
+}
+
+test('an empty answer does nothing', () => doesNothing('\n'));
+exhaustively(() => test.each(['n\n', '\u0003'])('the answer %j does nothing', doesNothing));
 
 test('a step that is sent again while the question stands is refused, and the rest are done', async () => {
   const { filter, payments, inDoubt } = await doubts(3);
@@ -122,34 +126,42 @@ test('outputs resolve only the steps that they name, even of a step that needs n
   expect(all.remedies).toHaveLength(2);
 });
 
-test('an interrupted run finishes what it began, and the next does the rest', async () => {
-  const { filter, inDoubt } = await doubts(20);
-  const args = ['resolve', '--not-landed', ...filter, '--yes', '--json', '--schema', where.schema];
-  let ending;
-  await where.db.transaction(async (sql) => {
-    // Holds every action back, so that the signal comes while the first are in flight.
-    await sql.rows('LOCK :schema.actions IN SHARE MODE');
-    const child = launch(BIN, args);
-    ending = Promise.all([text(child.stdout), once(child, 'close')]);
-    let progress = '';
-    child.stderr.on('data', (chunk) => (progress += chunk));
-    await until(() => progress.includes('0 of 20'));
-    child.kill('SIGINT');
-    const before = progress.length;
-    await until(() => progress.length > before);
+exhaustively(() => {
+  test('an interrupted run finishes what it began, and the next does the rest', async () => {
+    const { filter, inDoubt } = await doubts(20);
+    const args = ['resolve', '--not-landed', ...filter, '--yes', '--json', '--schema', where.schema];
+    let ending;
+    // Not one of the engine's transactions, which PostgreSQL ends when they have been idle for a while.
+    await where.db.borrow(async (client) => {
+      // Holds every action back, so that the signal comes while the first are in flight.
+      await client.query(`BEGIN; LOCK ${where.schema}.actions IN SHARE MODE`);
+      const child = launch(BIN, args);
+      ending = Promise.all([text(child.stdout), once(child, 'close')]);
+      let progress = '';
+      child.stderr.on('data', (chunk) => (progress += chunk));
+      await until(() => progress.includes('0 of 20'));
+      child.kill('SIGINT');
+      const before = progress.length;
+      await until(() => progress.length > before);
+      await client.query('COMMIT');
+    });
+    const [out, [code]] = await ending;
+    expect([code, jsonLines(out).at(-1), await inDoubt()]).toMatchObject([1, { done: 4, untried: 16 }, 16]);
+    expect(jsonLines((await stepkey(args)).out).at(-1)).toMatchObject({ done: 16, untried: 0 });
   });
-  const [out, [code]] = await ending;
-  expect([code, jsonLines(out).at(-1), await inDoubt()]).toMatchObject([1, { done: 4, untried: 16 }, 16]);
-  expect(jsonLines((await stepkey(args)).out).at(-1)).toMatchObject({ done: 16, untried: 0 });
 });
 
-test.each([
-  ['undo --yes', 'a filter'],
-  ['undo order/A-17 --attention', 'not both'],
-  ['undo order/A-17 --dry-run', 'goes with a filter'],
-  ['skip --attention --seen 1234', 'one key'],
-  ['resolve --attention --landed --output {}', 'its own output'],
-  ['retry --from yesterday', 'Give a day'],
-])('%s is refused', async (line, words) => {
+table(
+  [
+    ['undo --yes', 'a filter'],
+    ['resolve --attention --landed --output {}', 'its own output'],
+  ],
+  [
+    ['undo order/A-17 --attention', 'not both'],
+    ['undo order/A-17 --dry-run', 'goes with a filter'],
+    ['skip --attention --seen 1234', 'one key'],
+    ['retry --from yesterday', 'Give a day'],
+  ],
+)('%s is refused', async (line, words) => {
   expect(await cli(...line.split(' '))).toMatchObject({ code: 2, err: expect.stringContaining(words) });
 });

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import getPort from 'get-port';
 import { Pool } from 'pg';
 import { defineConfig } from 'stepkey/config';
-import { table } from '../support/conditions';
+import { furtherTest, table } from '../support/conditions';
 import { unique } from '../support/unique';
 import { finish, launch, ROOT, stepkey } from './run';
 
@@ -47,21 +47,25 @@ describe('finding and loading', () => {
   const ESM = `import { defineConfig } from 'stepkey/config'; export default defineConfig({ schema: 'found' });`;
   const CJS = `module.exports = require('stepkey/config').defineConfig({ schema: 'found' });`;
 
-  test.concurrent.each([
-    ['ts', 'module', ESM],
-    ['ts', 'commonjs', ESM],
-    ['mts', 'commonjs', `await null; ${ESM}`],
-    ['cts', 'module', ESM],
-    ['js', 'module', ESM],
-    ['js', 'commonjs', CJS],
-    ['mjs', 'commonjs', ESM],
-    ['cjs', 'module', CJS],
-  ])('stepkey.config.%s of a %s project is found from a folder below', async (ending, type, text) => {
+  table(
+    [
+      ['ts', 'module', ESM],
+      ['js', 'commonjs', CJS],
+    ],
+    [
+      ['ts', 'commonjs', ESM],
+      ['mts', 'commonjs', `await null; ${ESM}`],
+      ['cts', 'module', ESM],
+      ['js', 'module', ESM],
+      ['mjs', 'commonjs', ESM],
+      ['cjs', 'module', CJS],
+    ],
+  )('stepkey.config.%s of a %s project is found from a folder below', async (ending, type, text) => {
     const root = project({ [`stepkey.config.${ending}`]: text, 'a/b/file': '' }, type);
     expect(await schemaIn(join(root, 'a/b'))).toBe('found');
   });
 
-  test.concurrent('the nearest config is used alone, unless --config names another', async () => {
+  furtherTest('the nearest config is used alone, unless --config names another', async () => {
     const root = project({ 'stepkey.config.js': exporting({ schema: 'far' }), 'a/stepkey.config.js': exporting({}) });
     expect(await schemaIn(join(root, 'a'))).toBe('stepkey');
     expect(await schemaIn(join(root, 'a'), ['--config', '../stepkey.config.js'])).toBe('far');
@@ -74,14 +78,16 @@ describe('finding and loading', () => {
     expect(await schemaIn(join(root, 'mine'))).toBe('stepkey');
   });
 
-  test.concurrent.each([
-    ['does not parse', { 'stepkey.config.ts': `export default { databaseUrl: 'secret' ,, }` }, 'failed to load'],
-    ['throws', { 'stepkey.config.ts': `throw new Error('No key')` }, 'failed to load: No key'],
-    ['has no default export', { 'stepkey.config.ts': `export const schema = 'a'` }, 'no default export'],
-    ['is a promise', { 'stepkey.config.ts': 'export default Promise.resolve({})' }, 'must be an object'],
-    ['is misspelt', { 'stepkey.config.ts': exporting({ databaseURL: 'secret' }) }, 'no setting databaseURL'],
-    ['has a twin', { 'stepkey.config.ts': '', 'stepkey.config.js': '' }, 'Keep one'],
-  ])('a config that %s stops the command with one line', async (_, files, cause) => {
+  table(
+    [['is misspelt', { 'stepkey.config.ts': exporting({ databaseURL: 'secret' }) }, 'no setting databaseURL']],
+    [
+      ['does not parse', { 'stepkey.config.ts': `export default { databaseUrl: 'secret' ,, }` }, 'failed to load'],
+      ['throws', { 'stepkey.config.ts': `throw new Error('No key')` }, 'failed to load: No key'],
+      ['has no default export', { 'stepkey.config.ts': `export const schema = 'a'` }, 'no default export'],
+      ['is a promise', { 'stepkey.config.ts': 'export default Promise.resolve({})' }, 'must be an object'],
+      ['has a twin', { 'stepkey.config.ts': '', 'stepkey.config.js': '' }, 'Keep one'],
+    ],
+  )('a config that %s stops the command with one line', async (_, files, cause) => {
     const { code, out, err } = await stepkey(['list'], { cwd: project(files, 'commonjs') });
     expect([code, out, err]).toEqual([2, '', expect.stringMatching(`^stepkey: .*stepkey.config.ts.*${cause}.*\n$`)]);
     expect(err).not.toContain('secret');
@@ -122,13 +128,15 @@ describe('the order of settings', () => {
     expect(await schemaIn(join(cwd, 'below'))).toBe('stack');
   });
 
-  test.concurrent.each([
-    [exporting({ databaseUrl: 'postgres://127.0.0.1/other' }), 'stepkey'],
-    [exporting({ address: '127.0.0.1:2' }), 'stepkey'],
-    [`import pg from 'pg'; export default { pool: new pg.Pool() };`, 'stepkey'],
-    [`process.env.DATABASE_URL ||= 'postgres://127.0.0.1/other'; export default {};`, 'stepkey'],
-    [exporting({ address: '127.0.0.1:1' }), 'stack'],
-  ])('takes nothing from a stack on other servers than the config: %s', async (config, schema) => {
+  table(
+    [[exporting({ databaseUrl: 'postgres://127.0.0.1/other' }), 'stepkey']],
+    [
+      [exporting({ address: '127.0.0.1:1' }), 'stack'],
+      [exporting({ address: '127.0.0.1:2' }), 'stepkey'],
+      [`import pg from 'pg'; export default { pool: new pg.Pool() };`, 'stepkey'],
+      [`process.env.DATABASE_URL ||= 'postgres://127.0.0.1/other'; export default {};`, 'stepkey'],
+    ],
+  )('takes nothing from a stack on other servers than the config: %s', async (config, schema) => {
     const stack = 'STEPKEY_SCHEMA=stack\nDATABASE_URL=postgres://127.0.0.1/stack\nTEMPORAL_ADDRESS=127.0.0.1:1';
     expect(await schemaIn(project({ 'stepkey.config.js': config, '.stepkey/env': stack }))).toBe(schema);
   });
@@ -182,7 +190,7 @@ table(
   },
 );
 
-test.concurrent('--workflows and --steps come before the config, and with no config ./workflows is used', async () => {
+furtherTest('--workflows and --steps come before the config, and with no config ./workflows is used', async () => {
   const env = { STEPKEY_SCHEMA: unique('cli'), STEPKEY_TASK_QUEUE: unique('cli') };
   const other = exporting({ steps: {}, workflowsPath: 'missing' });
   const options = { cwd: project({ 'workflows/index.ts': SAGAS, 'other.js': other }), env };

@@ -4,13 +4,14 @@ import { defineReceiver, defineStep, openLedger } from 'stepkey/step';
 import { z } from 'zod';
 import { reviewReceivers } from '../../engine/ledger/receivers';
 import { useLedger } from '../step/support/ledger';
+import { table } from '../support/conditions';
 import { unique } from '../support/unique';
 import { PROJECT, stepkey } from './run';
 
 const ledger = useLedger();
 const config = join(PROJECT, 'stepkey.config.ts');
 
-test.each(['list', 'identity', 'doctor'])('the command that %s suggests is for the same ledger', async (command) => {
+table(['list'], ['identity', 'doctor'])('the command that %s suggests is for the same ledger', async (command) => {
   const schema = unique('absent');
   const { out, err } = await stepkey([command, '--schema', schema, '--config', config]);
   expect(out + err).toContain(`stepkey migrate --schema ${schema} --config ${config}\n`);
@@ -40,10 +41,7 @@ test("so is the one in an attention's message", async () => {
   }
 });
 
-test.each(['list', 'start order', 'erase', 'pause bank'])(
-  '%s says what is wrong with an empty scope',
-  async (words) => {
-    const err = expect.stringMatching(/--scope.*cannot be empty.*shell variable/);
-    expect(await stepkey([...words.split(' '), '--scope', ''])).toEqual({ code: 2, out: '', err });
-  },
-);
+table(['list'], ['start order', 'erase', 'pause bank'])('%s says what is wrong with an empty scope', async (words) => {
+  const err = expect.stringMatching(/--scope.*cannot be empty.*shell variable/);
+  expect(await stepkey([...words.split(' '), '--scope', ''])).toEqual({ code: 2, out: '', err });
+});

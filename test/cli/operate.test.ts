@@ -6,16 +6,18 @@ import { Client } from '@temporalio/client';
 import { connect } from 'stepkey/client';
 import { createWorker } from 'stepkey/worker';
 import { bundleOf } from '../support/bundle';
+import { furtherTest, table } from '../support/conditions';
 import { drop, loseReply, refuse } from '../support/receiver';
 import { unique } from '../support/unique';
 import { until } from '../support/until';
 import * as steps from './project/activities';
 import { payout } from './project/workflows';
-import { BIN, PROJECT, shell, stepkey } from './run';
+import { BIN, NO_PROJECT, PROJECT, shell, stepkey } from './run';
 
 const [schema, taskQueue] = [unique('cli'), unique('cli')];
 const bank = steps.theBank();
 const cli = (...args) => stepkey([...args, '--schema', schema, '--task-queue', taskQueue]);
+const show = (what) => stepkey(['show', what, '--schema', schema, '--task-queue', taskQueue], NO_PROJECT);
 let worker, running, sagas;
 
 beforeAll(async () => {
@@ -44,7 +46,7 @@ function start(input = {}, { pay = [], refund = [] } = {}) {
 }
 
 async function printedCommand(saga, words) {
-  const { out } = await cli('show', saga.workflowId);
+  const { out } = await show(saga.workflowId);
   return out.split('\n').find((line) => /^\s+npx stepkey /.test(line) && line.includes(words));
 }
 
@@ -63,7 +65,7 @@ test.concurrent('show leads with the doubt, and its command works verbatim and i
   const { id, saga } = await start({}, { pay: [drop] });
   await inAttention(saga);
   const [{ key }] = bank.requests(id);
-  const { out } = await cli('show', key);
+  const { out } = await show(key);
   expect(out).toMatch(new RegExp(`^${saga.workflowId}: attention \\(running\\)\n\nNEEDS A PERSON \\(in-doubt\\)`));
   expect(out).toMatch(new RegExp(`Timeline[^]*pay: in-doubt\n +key ${key}  unkeyed, 1 send\n.*connection reset`));
   expect((await cli('list', '--attention')).out).toMatch(new RegExp(`^${saga.workflowId} +attention`, 'm'));
@@ -75,7 +77,7 @@ test.concurrent('show leads with the doubt, and its command works verbatim and i
   expect(bank.effects(id)).toHaveLength(1);
 });
 
-test.concurrent("resolve checks an output against the step's schema", async () => {
+furtherTest("resolve checks an output against the step's schema", async () => {
   const { id, saga } = await start({}, { pay: [loseReply] });
   await inAttention(saga);
   const command = await printedCommand(saga, '--landed');
@@ -88,35 +90,35 @@ test.concurrent("resolve checks an output against the step's schema", async () =
   expect(bank.requests(id)).toHaveLength(1);
 });
 
-test.concurrent.each([
-  ['retry', 1],
-  ['skip', 0],
-])('%s finishes a rollback whose undo was refused, and is on the timeline', async (verb, refunds) => {
-  const { id, saga } = await start({ then: 'abort' }, { refund: [refuse] });
-  await inAttention(saga);
-  expect((await paste(`${await printedCommand(saga, ` ${verb} `)} --by on-call --why 'ticket 12'`)).code).toBe(0);
-  expect((await saga.result()).status).toBe('compensated');
-  expect(bank.effects(`${id} refund`)).toHaveLength(refunds);
-  const { out } = await cli('show', saga.workflowId);
-  expect(out).toMatch(
-    new RegExp(`Out of stock[^]*pay.undo[^]*${verb} \\S+( seen \\w+)?, by on-call: ticket 12[^]*saga compensated`),
-  );
-});
+table([['retry', 1]], [['skip', 0]])(
+  '%s finishes a rollback whose undo was refused, and is on the timeline',
+  async (verb, refunds) => {
+    const { id, saga } = await start({ then: 'abort' }, { refund: [refuse] });
+    await inAttention(saga);
+    expect((await paste(`${await printedCommand(saga, ` ${verb} `)} --by on-call --why 'ticket 12'`)).code).toBe(0);
+    expect((await saga.result()).status).toBe('compensated');
+    expect(bank.effects(`${id} refund`)).toHaveLength(refunds);
+    const { out } = await show(saga.workflowId);
+    expect(out).toMatch(
+      new RegExp(`Out of stock[^]*pay.undo[^]*${verb} \\S+( seen \\w+)?, by on-call: ticket 12[^]*saga compensated`),
+    );
+  },
+);
 
-test.concurrent.each([
-  ['approve', 'completed', 1],
-  ['reject', 'compensated', 0],
-])('an approval is shown whole and printable, and %s decides it', async (verb, status, payments) => {
-  const { id, saga } = await start({ ask: `${'long '.repeat(400)}\u001b[2J\u009b\u202e\nend` });
-  await waiting(saga);
-  const { out } = await cli('show', saga.workflowId);
-  expect(out).toContain(`${'long '.repeat(400)}\\u001b[2J\\u009b\\u202e\\nend`);
-  expect((await paste(out.split('\n').find((line) => line.includes(`stepkey ${verb} `)))).code).toBe(0);
-  expect((await saga.result()).status).toBe(status);
-  expect(bank.effects(id)).toHaveLength(payments);
-});
+table([['approve', 'completed', 1]], [['reject', 'compensated', 0]])(
+  'an approval is shown whole and printable, and %s decides it',
+  async (verb, status, payments) => {
+    const { id, saga } = await start({ ask: `${'long '.repeat(400)}\u001b[2J\u009b\u202e\nend` });
+    await waiting(saga);
+    const { out } = await show(saga.workflowId);
+    expect(out).toContain(`${'long '.repeat(400)}\\u001b[2J\\u009b\\u202e\\nend`);
+    expect((await paste(out.split('\n').find((line) => line.includes(`stepkey ${verb} `)))).code).toBe(0);
+    expect((await saga.result()).status).toBe(status);
+    expect(bank.effects(id)).toHaveLength(payments);
+  },
+);
 
-test.concurrent('resume carries on a terminated saga, and send gives it a checked event', async () => {
+furtherTest('resume carries on a terminated saga, and send gives it a checked event', async () => {
   const { id, saga } = await start({ then: 'wait' });
   await waiting(saga);
   await new Client({ connection: worker.connection }).workflow.getHandle(saga.workflowId).terminate();
@@ -129,7 +131,7 @@ test.concurrent('resume carries on a terminated saga, and send gives it a checke
   expect(bank.effects(id)).toHaveLength(1);
 });
 
-test.concurrent.each(['cancel', 'undo'])('%s rolls a saga back', async (verb) => {
+table(['cancel'], ['undo'])('%s rolls a saga back', async (verb) => {
   const { id, saga } = await start({ then: 'wait' });
   await waiting(saga);
   const { out } = await cli(verb, saga.workflowId, '--by', 'on-call', '--json');
@@ -152,7 +154,7 @@ test.concurrent('start --wait gives the outcome, and exit codes tell the cases a
   expect([missing.code, JSON.parse(missing.err).error.name]).toEqual([3, 'NotFound']);
 });
 
-test.concurrent('doctor passes beside a worker', async () => {
+furtherTest('doctor passes beside a worker', async () => {
   const { saga } = await start();
   await saga.result();
   const { code, out } = await cli('doctor');

@@ -1,11 +1,14 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 
 export const ROOT = join(__dirname, '../..');
 export const BIN = join(ROOT, 'dist/engine/cli/main.js');
 export const PROJECT = join(__dirname, 'project');
+/** For a command that needs none of the project's code. Loading a config is a third of what a command costs. */
+export const NO_PROJECT = { cwd: tmpdir() };
 
 export const launch = (program, args, { cwd = PROJECT, env = {} } = {}) =>
   spawn(program, args, { cwd, env: { ...process.env, ...env } });

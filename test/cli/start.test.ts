@@ -1,6 +1,7 @@
 // No worker runs here: a started saga is one that the ledger has.
 import { once } from 'node:events';
 import { connect } from 'stepkey/client';
+import { exhaustively, furtherTest } from '../support/conditions';
 import { unique } from '../support/unique';
 import { BIN, jsonLines, launch, shell, stepkey } from './run';
 
@@ -32,7 +33,7 @@ test.concurrent('a batch reports bad lines by number, quotes none, and starts th
   expect(await keysIn(scope)).toEqual(['a', 'é']);
 });
 
-test.concurrent('a batch starts lines as they come, and can be run again after a kill', async () => {
+furtherTest('a batch starts lines as they come, and can be run again after a kill', async () => {
   const scope = unique();
   const first = launch(BIN, batchOf(scope), { env });
   first.stdin.write(linesOf('a'));
@@ -52,14 +53,14 @@ test.concurrent('a batch starts lines as they come, and can be run again after a
   expect([newest, await list('--after', newest.next)].map((page) => page.sagas[0].key)).toEqual(['b', 'a']);
 });
 
-test.concurrent('a closed pipe is quiet, and does not cut the batch short', async () => {
+furtherTest('a closed pipe is quiet, and does not cut the batch short', async () => {
   const scope = unique();
   const line = `printf '${linesOf('a', 'b', 'c')}' | "${BIN}" ${batchOf(scope).join(' ')} --concurrency 1 | true`;
   expect((await shell(line, { env })).err).toMatch(/^(\d started\n)*3 started\n$/);
   expect(await keysIn(scope)).toEqual(['a', 'b', 'c']);
 });
 
-test.concurrent('a batch stops at an outage, and says to run it again', async () => {
+furtherTest('a batch stops at an outage, and says to run it again', async () => {
   const scope = unique();
   const down = { ...env, TEMPORAL_NAMESPACE: unique('missing') };
   const { code, err } = await stepkey([...batchOf(scope), '--concurrency=1'], { env: down, stdin: linesOf('a', 'b') });
@@ -67,15 +68,17 @@ test.concurrent('a batch stops at an outage, and says to run it again', async ()
   expect(await keysIn(scope)).toEqual(['a']);
 });
 
-test.concurrent.each([
-  ['a key with decomposed accents', ['--input', '{"id":"e\\u0301"}'], 'Unicode NFC'],
-  ['an empty batch', ['--lines'], 'is empty'],
-])('%s is refused', async (_, args, cause) => {
-  const { code, err } = await stepkey(['start', 'payout', ...args], { env });
-  expect([code, err]).toEqual([2, expect.stringContaining(cause)]);
+exhaustively(() => {
+  test.concurrent.each([
+    ['a key with decomposed accents', ['--input', '{"id":"e\\u0301"}'], 'Unicode NFC'],
+    ['an empty batch', ['--lines'], 'is empty'],
+  ])('%s is refused', async (_, args, cause) => {
+    const { code, err } = await stepkey(['start', 'payout', ...args], { env });
+    expect([code, err]).toEqual([2, expect.stringContaining(cause)]);
+  });
 });
 
-test.concurrent('an unknown saga is refused with the names of those that exist', async () => {
+furtherTest('an unknown saga is refused with the names of those that exist', async () => {
   expect(await stepkey(['start', 'payuot', '--input', '{}'], { env })).toMatchObject({
     code: 2,
     err: expect.stringContaining('it has: payout'),
