@@ -4,6 +4,7 @@ import { defineStep, openLedger } from 'stepkey/step';
 import { createWorker } from 'stepkey/worker';
 import { z } from 'zod';
 import { bundleOf } from '../support/bundle';
+import { furtherTest } from '../support/conditions';
 import { loseReply, Receiver, refuse } from '../support/receiver';
 import { unique } from '../support/unique';
 import { agentWith } from './mcp';
@@ -82,7 +83,7 @@ describe('a saga as a tool', () => {
     expect(receiver.effects(`${subject} seat freed`)).toHaveLength(undone);
   });
 
-  test.concurrent("reports an approval that the saga's own body asks for", async () => {
+  furtherTest("reports an approval that the saga's own body asks for", async () => {
     const { subject, call } = await conversation(bookingTool());
     expect(await call({ subject, amount: 5000 })).toMatchObject({ status: 'awaiting_approval', isError: false });
     await sagas.get(booking, subject, { scope: 'tenant-1' }).approve('large', { details: { amount: 5000 } });
@@ -138,7 +139,7 @@ describe.each([
     expect((await request.describe()).actions).toMatchObject([{ action: 'approve', by: 'on-call' }]);
   });
 
-  test.concurrent('never runs after a no', async () => {
+  furtherTest('never runs after a no', async () => {
     const { call, args, request, shown, sent } = await asking();
     await request.reject('call', { details: shown.details, by: 'on-call', why: 'Too dear' });
     const error = { code: 'not_approved', message: expect.stringContaining('Too dear') };

@@ -7,6 +7,7 @@ import { connect, InvalidInput } from 'stepkey/client';
 import { openLedger } from 'stepkey/step';
 import { BIN, jsonLines, PROJECT, shell, stepkey } from '../cli/run';
 import { DAY, useLedger } from '../step/support/ledger';
+import { exhaustively } from '../support/conditions';
 import { loseReply, refuse } from '../support/receiver';
 import { unique } from '../support/unique';
 import { fill, lately, shop, useClient } from './support';
@@ -140,26 +141,28 @@ describe('the command', () => {
     expect(readdirSync(folder)).toEqual(['all.csv']);
   });
 
-  test('refuses a step that neither the ledger nor the config has, and writes nothing', async () => {
-    const typo = [...args, '--step', 'blk', '--format', 'csv'];
-    expect(await stepkey(typo)).toEqual({ code: 3, out: '', err: expect.stringContaining('no step named blk') });
-    expect((await stepkey([...typo, '--out', join(folder, 'typo.csv')])).code).toBe(3);
-    expect(readdirSync(folder).filter((name) => name.startsWith('typo'))).toEqual([]);
-  });
+  exhaustively(() => {
+    test('refuses a step that neither the ledger nor the config has, and writes nothing', async () => {
+      const typo = [...args, '--step', 'blk', '--format', 'csv'];
+      expect(await stepkey(typo)).toEqual({ code: 3, out: '', err: expect.stringContaining('no step named blk') });
+      expect((await stepkey([...typo, '--out', join(folder, 'typo.csv')])).code).toBe(3);
+      expect(readdirSync(folder).filter((name) => name.startsWith('typo'))).toEqual([]);
+    });
 
-  test('gives an empty export for a real step that did nothing in the period', async () => {
-    const empty = { code: 0, out: '', err: '' };
-    expect(await stepkey([...args, '--to', '2020-01-02'])).toEqual(empty);
-    // The config has this step, and the ledger has never seen it.
-    const config = join(folder, 'stepkey.config.js');
-    writeFileSync(config, `exports.steps = require(${JSON.stringify(join(PROJECT, 'activities.ts'))});`);
-    expect(await stepkey([...args.slice(0, -1), 'pay', '--config', config])).toEqual(empty);
-  });
+    test('gives an empty export for a real step that did nothing in the period', async () => {
+      const empty = { code: 0, out: '', err: '' };
+      expect(await stepkey([...args, '--to', '2020-01-02'])).toEqual(empty);
+      // The config has this step, and the ledger has never seen it.
+      const config = join(folder, 'stepkey.config.js');
+      writeFileSync(config, `exports.steps = require(${JSON.stringify(join(PROJECT, 'activities.ts'))});`);
+      expect(await stepkey([...args.slice(0, -1), 'pay', '--config', config])).toEqual(empty);
+    });
 
-  test('names a file that cannot be written', async () => {
-    const path = join(folder, 'absent', 'all.csv');
-    const err = expect.stringContaining(`${path} cannot be written`);
-    expect(await stepkey([...args, '--out', path])).toMatchObject({ code: 2, err });
+    test('names a file that cannot be written', async () => {
+      const path = join(folder, 'absent', 'all.csv');
+      const err = expect.stringContaining(`${path} cannot be written`);
+      expect(await stepkey([...args, '--out', path])).toMatchObject({ code: 2, err });
+    });
   });
 
   test('writes to standard output, and ends quietly when its reader does', async () => {

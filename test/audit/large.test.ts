@@ -1,4 +1,4 @@
-// AUDIT_EFFECTS=1000000 runs the last test at that size, and prints its figures.
+// TEST_ALL=1 AUDIT_EFFECTS=1000000 runs the last test at that size, and prints its figures.
 import { hash } from 'node:crypto';
 import { once } from 'node:events';
 import { join } from 'node:path';
@@ -7,6 +7,7 @@ import { z } from 'zod';
 import { exportEffects } from '../../engine/audit/export';
 import { finish, launch } from '../cli/run';
 import { onEachDatabase, useLedger } from '../step/support/ledger';
+import { exhaustively } from '../support/conditions';
 import { until } from '../support/until';
 import { ago, fill, lately, problems, useClient } from './support';
 
@@ -56,31 +57,33 @@ onEachDatabase((ledger) => {
   });
 });
 
-describe('in a process with a small heap', () => {
-  const ledger = useLedger();
-  const count = Number(process.env.AUDIT_EFFECTS ?? 30_000);
+exhaustively(() => {
+  describe('in a process with a small heap', () => {
+    const ledger = useLedger();
+    const count = Number(process.env.AUDIT_EFFECTS ?? 30_000);
 
-  test('an audit spills to disk and finds each planted fault, and an export ends', async () => {
-    await fill(ledger.db, count);
-    const args = [
-      '--expose-gc',
-      '--max-old-space-size=96',
-      join(__dirname, 'measure.js'),
-      ledger.schema,
-      String(count),
-    ];
-    const { code, out, err } = await finish(launch(process.execPath, args));
-    expect([code, err]).toEqual([0, '']);
-    if (process.env.AUDIT_EFFECTS) process.stderr.write(out);
-    const { report, lines } = JSON.parse(out);
-    expect([report.matched, lines, problems(report).sort()]).toEqual([
-      count - 2,
-      count + 1,
-      [
-        ['duplicate', keyOf(1)],
-        ['missing', keyOf(0)],
-        ['unknown', keyOf(-1)],
-      ],
-    ]);
-  }, 1_200_000);
+    test('an audit spills to disk and finds each planted fault, and an export ends', async () => {
+      await fill(ledger.db, count);
+      const args = [
+        '--expose-gc',
+        '--max-old-space-size=96',
+        join(__dirname, 'measure.js'),
+        ledger.schema,
+        String(count),
+      ];
+      const { code, out, err } = await finish(launch(process.execPath, args));
+      expect([code, err]).toEqual([0, '']);
+      if (process.env.AUDIT_EFFECTS) process.stderr.write(out);
+      const { report, lines } = JSON.parse(out);
+      expect([report.matched, lines, problems(report).sort()]).toEqual([
+        count - 2,
+        count + 1,
+        [
+          ['duplicate', keyOf(1)],
+          ['missing', keyOf(0)],
+          ['unknown', keyOf(-1)],
+        ],
+      ]);
+    }, 1_200_000);
+  });
 });

@@ -4,6 +4,7 @@ import { startSimulators } from '../../simulators';
 import { jsonLines, ROOT, stepkey } from '../cli/run';
 import { MINUTE, useLedger } from '../step/support/ledger';
 import { Operation } from '../step/support/operation';
+import { exhaustively } from '../support/conditions';
 import { lately, problems, useClient } from './support';
 
 const ledger = useLedger();
@@ -88,10 +89,12 @@ test('a second charge, a refund that bounced and a refund from the dashboard are
   expect(text.out).toContain('unknown  chargeCard  odd\\u001b[2J\\u000akey');
 });
 
-test('the command says that Stripe is down, or that a step has no list, and prints no result', async () => {
-  await settle(await charge());
-  simulators.stripe.fault({ on: 'listRefunds', do: { status: 401 }, times: Infinity });
-  const [down, unlisted] = await Promise.all([cli('--json'), cli('createOrder')]);
-  expect(down).toMatchObject({ code: 5, out: '', err: expect.stringContaining('Stripe answered 401') });
-  expect(unlisted).toMatchObject({ code: 2, out: '', err: expect.stringContaining('These do: chargeCard') });
+exhaustively(() => {
+  test('the command says that Stripe is down, or that a step has no list, and prints no result', async () => {
+    await settle(await charge());
+    simulators.stripe.fault({ on: 'listRefunds', do: { status: 401 }, times: Infinity });
+    const [down, unlisted] = await Promise.all([cli('--json'), cli('createOrder')]);
+    expect(down).toMatchObject({ code: 5, out: '', err: expect.stringContaining('Stripe answered 401') });
+    expect(unlisted).toMatchObject({ code: 2, out: '', err: expect.stringContaining('These do: chargeCard') });
+  });
 });

@@ -2,8 +2,9 @@ import { execFileSync } from 'node:child_process';
 import { mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { supervise } from 'stepkey/dev';
+import { exhaustively } from '../support/conditions';
+import { until } from '../support/until';
 
 const scratch = mkdtempSync(join(tmpdir(), 'stepkey-test-'));
 const newFolder = () => mkdtempSync(join(scratch, 'case-'));
@@ -23,20 +24,29 @@ const processesIn = (folder) =>
     .filter((line) => line.includes(folder));
 const leftIn = (folder) => [...processesIn(folder), ...readdirSync(folder)];
 
-test.each(['SIGINT', 'SIGKILL'])('no process or file outlives an owner that ends by %s', async (signal) => {
+/** Ends the owner of a stack by `signal`, once each of `servers` has been seen to run. */
+async function expectNothingLeft(signal, servers, env = {}) {
   const TMPDIR = newFolder();
   const owner = await runScript(
     `require('stepkey/dev').startStack().then(() => console.log('up'))`,
-    { TMPDIR },
+    { TMPDIR, ...env },
     /^up$/,
   );
-  expect(processesIn(TMPDIR).join()).toMatch(/postgres -D/);
-  expect(processesIn(TMPDIR).join()).toMatch(/start-dev/);
+  for (const server of servers) expect(processesIn(TMPDIR).join()).toContain(server);
 
   process.kill(-owner.pid, signal);
   await owner.exited;
-  for (let tries = 0; tries < 300 && leftIn(TMPDIR).length > 0; tries++) await sleep(100);
-  expect(leftIn(TMPDIR)).toEqual([]);
+  await until(() => expect(leftIn(TMPDIR)).toEqual([]));
+}
+
+// Beside the suite's Temporal, since another is slow to start.
+test('no PostgreSQL or file outlives an owner that is killed', () =>
+  expectNothingLeft('SIGKILL', ['postgres -D'], { TEMPORAL_ADDRESS: process.env.TEMPORAL_ADDRESS }));
+
+exhaustively(() => {
+  test.each(['SIGINT', 'SIGKILL'])('no process or file outlives an owner that ends by %s', (signal) =>
+    expectNothingLeft(signal, ['postgres -D', 'start-dev']),
+  );
 });
 
 test('when one server cannot start, the error quotes it and the other is stopped', async () => {

@@ -6,6 +6,7 @@ import { parseEnv } from 'node:util';
 import { Client, Connection } from '@temporalio/client';
 import pg from 'pg';
 import { startStack } from 'stepkey/dev';
+import { exhaustively } from '../support/conditions';
 
 async function query(url, sql) {
   const client = new pg.Client(url);
@@ -20,26 +21,14 @@ async function withWorkflows(address, use) {
 
 describe('a stack with a data folder', () => {
   const dataDir = mkdtempSync(join(tmpdir(), "stepkey's data-"));
-  const progress = [];
-  const start = () => startStack({ dataDir, databaseUrl: null, temporalAddress: null, log: (l) => progress.push(l) });
-  const squatter = createServer();
+  // Beside the suite's Temporal, since another is slow to start.
+  const start = () => startStack({ dataDir, databaseUrl: null });
   let stack;
 
-  beforeAll(async () => {
-    // If someone else has the port already, it is taken all the same.
-    await new Promise((resolve) => squatter.once('error', resolve).listen(7233, '127.0.0.1', resolve));
-    stack = await start();
-  });
-
+  beforeAll(async () => (stack = await start()));
   afterAll(async () => {
-    squatter.close();
     await stack?.stop();
     rmSync(dataDir, { recursive: true });
-  });
-
-  test('moves off a taken port and says so', () => {
-    const port = stack.temporalAddress.split(':')[1];
-    expect(progress).toContain(`Port 7233 is taken, so Temporal uses ${port}.`);
   });
 
   test('refuses a second stack on the folder, and still tells scripts where the first is', async () => {
@@ -56,29 +45,56 @@ describe('a stack with a data folder', () => {
     expect(values).toEqual(['on', '127.0.0.1', 'UTF8', '300']);
     await expect(query(stack.databaseUrl.replace('@', 'x@'), 'select')).rejects.toThrow('authentication failed');
   });
+});
 
-  test('keeps its data through a crash of both servers, and through a stop', async () => {
-    await query(stack.databaseUrl, 'create table kept as select 42 as answer');
-    const { firstExecutionRunId } = await withWorkflows(stack.temporalAddress, (workflows) =>
-      workflows.start('anything', { workflowId: 'kept', taskQueue: 'unpolled' }),
-    );
-    async function expectData() {
-      expect(await query(stack.databaseUrl, 'table kept')).toEqual([{ answer: 42 }]);
-      const { runId } = await withWorkflows(stack.temporalAddress, (workflows) =>
-        workflows.getHandle('kept').describe(),
+exhaustively(() => {
+  describe('a stack with a data folder and a Temporal of its own', () => {
+    const progress = [];
+    const start = () => startStack({ dataDir, databaseUrl: null, temporalAddress: null, log: (l) => progress.push(l) });
+    const squatter = createServer();
+    let dataDir, stack;
+
+    beforeAll(async () => {
+      dataDir = mkdtempSync(join(tmpdir(), "stepkey's data-"));
+      // If someone else has the port already, it is taken all the same.
+      await new Promise((resolve) => squatter.once('error', resolve).listen(7233, '127.0.0.1', resolve));
+      stack = await start();
+    });
+
+    afterAll(async () => {
+      squatter.close();
+      await stack?.stop();
+      rmSync(dataDir, { recursive: true });
+    });
+
+    test('moves off a taken port and says so', () => {
+      const port = stack.temporalAddress.split(':')[1];
+      expect(progress).toContain(`Port 7233 is taken, so Temporal uses ${port}.`);
+    });
+
+    test('keeps its data through a crash of both servers, and through a stop', async () => {
+      await query(stack.databaseUrl, 'create table kept as select 42 as answer');
+      const { firstExecutionRunId } = await withWorkflows(stack.temporalAddress, (workflows) =>
+        workflows.start('anything', { workflowId: 'kept', taskQueue: 'unpolled' }),
       );
-      expect(runId).toBe(firstExecutionRunId);
-    }
+      async function expectData() {
+        expect(await query(stack.databaseUrl, 'table kept')).toEqual([{ answer: 42 }]);
+        const { runId } = await withWorkflows(stack.temporalAddress, (workflows) =>
+          workflows.getHandle('kept').describe(),
+        );
+        expect(runId).toBe(firstExecutionRunId);
+      }
 
-    await stack.postgres.halt();
-    await expect(query(stack.databaseUrl, 'select')).rejects.toThrow('ECONNREFUSED');
-    await Promise.all([stack.postgres.resume(), stack.temporal.restart()]);
-    await expectData();
+      await stack.postgres.halt();
+      await expect(query(stack.databaseUrl, 'select')).rejects.toThrow('ECONNREFUSED');
+      await Promise.all([stack.postgres.resume(), stack.temporal.restart()]);
+      await expectData();
 
-    await stack.stop();
-    expect(existsSync(join(dataDir, 'env'))).toBe(false);
-    stack = await start();
-    await expectData();
+      await stack.stop();
+      expect(existsSync(join(dataDir, 'env'))).toBe(false);
+      stack = await start();
+      await expectData();
+    });
   });
 });
 

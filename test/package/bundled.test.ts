@@ -7,6 +7,7 @@ import { build } from 'esbuild';
 import { supervise } from 'stepkey/dev';
 import { startProvider } from '../../template/scripts/provider';
 import { bundleOf } from '../support/bundle';
+import { table } from '../support/conditions';
 import { unique } from '../support/unique';
 
 // Away from node_modules, so that a bundle has only itself.
@@ -48,12 +49,14 @@ afterAll(async () => {
 
 const banner = { js: "import { createRequire } from 'node:module'; const require = createRequire(import.meta.url);" };
 
-test.each([
-  ['esbuild.cjs', (file) => esbuild(app, file)],
-  ['esbuild.mjs', (file) => esbuild(app, file, { format: 'esm', banner })],
-  ['webpack.cjs', (file) => webpack(file, false)],
-  ['webpack.mjs', (file) => webpack(file, true)],
-])('an application works as the one file %s', async (name, bundle) => {
+table(
+  [['esbuild.cjs', (file) => esbuild(app, file)]],
+  [
+    ['esbuild.mjs', (file) => esbuild(app, file, { format: 'esm', banner })],
+    ['webpack.cjs', (file) => webpack(file, false)],
+    ['webpack.mjs', (file) => webpack(file, true)],
+  ],
+)('an application works as the one file %s', async (name, bundle) => {
   const [file, key] = [join(scratch, name), unique()];
   await bundle(file);
   const { stdout } = await node(file, key);

@@ -10,6 +10,7 @@ import { startProvider } from '../../template/scripts/provider';
 import { booking } from '../../template/workflows/booking';
 import { stepkey } from '../cli/run';
 import { bundleOf } from '../support/bundle';
+import { exhaustively } from '../support/conditions';
 import { unique } from '../support/unique';
 import { startTlsProxy } from './tls-proxy';
 
@@ -52,38 +53,40 @@ test("a worker refuses sagas that would bundle a second copy of Temporal's SDK",
   await expect(createWorker({ steps: options.steps, workflowsPath })).rejects.toThrow(/two copies.*not as a link/);
 });
 
-test('a saga may call steps that a library has proxied with its own copy of stepkey', async () => {
-  const [root, app] = [join(__dirname, '../..'), join(scratch, 'app')];
-  for (const folder of [app, join(app, 'library')]) {
-    for (const part of ['package.json', 'dist/engine']) {
-      cpSync(join(root, part), join(folder, 'node_modules/stepkey', part), { recursive: true });
+exhaustively(() => {
+  test('a saga may call steps that a library has proxied with its own copy of stepkey', async () => {
+    const [root, app] = [join(__dirname, '../..'), join(scratch, 'app')];
+    for (const folder of [app, join(app, 'library')]) {
+      for (const part of ['package.json', 'dist/engine']) {
+        cpSync(join(root, part), join(folder, 'node_modules/stepkey', part), { recursive: true });
+      }
     }
-  }
-  for (const name of ['@temporalio', '@noble', 'canonicalize', 'ms', 'zod']) {
-    symlinkSync(join(root, 'node_modules', name), join(app, 'node_modules', name));
-  }
-  writeFileSync(join(app, 'library/index.js'), "exports.steps = require('stepkey/workflow').proxySteps();");
-  const workflowsPath = join(app, 'workflows.js');
-  writeFileSync(
-    workflowsPath,
-    `exports.booking = require('stepkey/workflow').defineSaga({
+    for (const name of ['@temporalio', '@noble', 'canonicalize', 'ms', 'zod']) {
+      symlinkSync(join(root, 'node_modules', name), join(app, 'node_modules', name));
+    }
+    writeFileSync(join(app, 'library/index.js'), "exports.steps = require('stepkey/workflow').proxySteps();");
+    const workflowsPath = join(app, 'workflows.js');
+    writeFileSync(
+      workflowsPath,
+      `exports.booking = require('stepkey/workflow').defineSaga({
       name: 'booking',
       input: require('zod').any(),
       key: ({ bookingId }) => bookingId,
       run: ({ bookingId }) => require('./library').steps.chargeCard({ bookingId, amount: 1 }),
     });`,
-  );
-  const [worker, sagas] = [await createWorker({ steps: options.steps, workflowsPath }), await connect()];
-  const run = await sagas.start(booking, { bookingId: 'B-2', show: 'hamlet' });
-  const outcome = await worker.runUntil(() => run.result({ signal: AbortSignal.timeout(60_000) }));
-  await sagas.close();
-  expect(outcome).toMatchObject({ status: 'completed' });
-  expect(provider.count('charges', 'B-2')).toEqual({ made: 1, standing: 1 });
-});
+    );
+    const [worker, sagas] = [await createWorker({ steps: options.steps, workflowsPath }), await connect()];
+    const run = await sagas.start(booking, { bookingId: 'B-2', show: 'hamlet' });
+    const outcome = await worker.runUntil(() => run.result({ signal: AbortSignal.timeout(60_000) }));
+    await sagas.close();
+    expect(outcome).toMatchObject({ status: 'completed' });
+    expect(provider.count('charges', 'B-2')).toEqual({ made: 1, standing: 1 });
+  });
 
-test('a worker whose sagas import a step by value says how to import it', async () => {
-  const workflowsPath = require.resolve('../../template/activities/charge-card');
-  await expect(createWorker({ steps: options.steps, workflowsPath })).rejects.toThrow(/`import type`/);
+  test('a worker whose sagas import a step by value says how to import it', async () => {
+    const workflowsPath = require.resolve('../../template/activities/charge-card');
+    await expect(createWorker({ steps: options.steps, workflowsPath })).rejects.toThrow(/`import type`/);
+  });
 });
 
 test('a wrong API key stops the worker and the command, and is not printed', async () => {

@@ -12,6 +12,7 @@ import {
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { finish, launch, ROOT, stepkey } from '../cli/run';
+import { table } from '../support/conditions';
 
 const scratch = mkdtempSync(join(tmpdir(), 'stepkey-test-'));
 const installed = join(scratch, 'node_modules/stepkey');
@@ -86,7 +87,7 @@ test.concurrent("npm's placeholder for a test gives way, and its implied start d
   expect(manifest().scripts).not.toHaveProperty('start');
 });
 
-test.concurrent.each(['workflows/index.ts', 'client', 'stepkey.config.js'])(
+table(['workflows/index.ts'], ['client', 'stepkey.config.js'])(
   'the application makes way for a file %s',
   async (file) => {
     const { files, manifest } = await init({ [file]: 'mine' });
@@ -111,7 +112,7 @@ test.concurrent(
   },
 );
 
-test.concurrent.each(['{"a": 1,}', '[]', '{"scripts": "x"}', ''])('a package.json of %j stops it', async (text) => {
+table(['{"a": 1,}'], ['[]', '{"scripts": "x"}', ''])('a package.json of %j stops it', async (text) => {
   const { code, err, files } = await init({ 'package.json': text });
   expect([code, files]).toEqual([2, { 'package.json': text }]);
   expect(err).toContain('package.json is not valid');

@@ -5,6 +5,7 @@ import { z } from 'zod';
 import { listen } from '../../scripts/listen';
 import { jsonLines, stepkey } from '../cli/run';
 import { captureLogs, useRig } from '../saga/support/rig';
+import { exhaustively } from '../support/conditions';
 import { drop, held, inTransit, refuse } from '../support/receiver';
 import { unique } from '../support/unique';
 import { until, untilTemporal } from '../support/until';
@@ -31,11 +32,11 @@ const leaksOf = (idOrScope) => leaksIn(dumpOf(schema)).filter((row) => row.inclu
 
 test('a scope loses its values and every history, keeps its keys used, and leaves other scopes alone', async () => {
   const scope = unique('tenant');
-  const [paid, aborted, other] = [
-    await start(pays, scope),
-    await start(aborts, scope),
-    await start(pays, 'other', {}, 'kept'),
-  ];
+  const [paid, aborted, other] = await Promise.all([
+    start(pays, scope),
+    start(aborts, scope),
+    start(pays, 'other', {}, 'kept'),
+  ]);
   await Promise.all([paid, aborted, other].map((run) => run.closed()));
   const { runId: firstRun } = await paid.workflow.describe();
   await paid.reverse({ why: SECRET, wait: '1m' });
@@ -85,40 +86,42 @@ test('sagas that are unfinished, flagged, watched or being reversed are named an
     expect([(await run.describe()).expired, await exists(run.workflowId)]).toEqual([false, true]);
 });
 
-test.each([
-  ['a repeat', (id) => rig.sagas.erase({ id })],
-  ['a worker', (id) => rig.pool.query(`UPDATE ${schema}.errands SET due_at = now() WHERE saga_id = $1`, [id])],
-])('while Temporal is away the ledger is erased, and later %s deletes the history', async (_, finish) => {
-  const run = await start(pays);
-  await run.closed();
-  const gone = await listen(() => {});
-  await gone.close();
-  const cutOff = await connect({ ...rig.settings, address: new URL(gone.url).host });
-  await expect(cutOff.erase({ id: run.workflowId })).rejects.toMatchObject({
-    name: 'Unavailable',
-    message: expect.stringContaining('Erase again'),
+exhaustively(() => {
+  test.each([
+    ['a repeat', (id) => rig.sagas.erase({ id })],
+    ['a worker', (id) => rig.pool.query(`UPDATE ${schema}.errands SET due_at = now() WHERE saga_id = $1`, [id])],
+  ])('while Temporal is away the ledger is erased, and later %s deletes the history', async (_, finish) => {
+    const run = await start(pays);
+    await run.closed();
+    const gone = await listen(() => {});
+    await gone.close();
+    const cutOff = await connect({ ...rig.settings, address: new URL(gone.url).host });
+    await expect(cutOff.erase({ id: run.workflowId })).rejects.toMatchObject({
+      name: 'Unavailable',
+      message: expect.stringContaining('Erase again'),
+    });
+    await cutOff.close();
+    expect([leaksOf(run.workflowId), await exists(run.workflowId)]).toEqual([[], true]);
+    await finish(run.workflowId);
+    await deleted(run.workflowId);
   });
-  await cutOff.close();
-  expect([leaksOf(run.workflowId), await exists(run.workflowId)]).toEqual([[], true]);
-  await finish(run.workflowId);
-  await deleted(run.workflowId);
-});
 
-test('a scope of more than one page is erased whole', async () => {
-  const note = defineStep({
-    name: 'note',
-    input: z.string(),
-    output: z.string(),
-    kind: 'repeatable',
-    undo: 'none',
-    run: (text) => text,
+  test('a scope of more than one page is erased whole', async () => {
+    const note = defineStep({
+      name: 'note',
+      input: z.string(),
+      output: z.string(),
+      kind: 'repeatable',
+      undo: 'none',
+      run: (text) => text,
+    });
+    const [scope, ledger] = [unique('tenant'), await openLedger({ schema, reconcileEvery: false })];
+    await Promise.all(Array.from({ length: 250 }, (_, key) => ledger.once(note, SECRET, { key: `${key}`, scope })));
+    expect(await rig.sagas.erase({ scope })).toEqual({ erased: 250, left: [] });
+    expect(leaksOf(scope)).toEqual([]);
+    await expect(ledger.once(note, SECRET, { key: '0', scope })).rejects.toMatchObject({ name: 'ResultExpired' });
+    await ledger.close();
   });
-  const [scope, ledger] = [unique('tenant'), await openLedger({ schema, reconcileEvery: false })];
-  await Promise.all(Array.from({ length: 250 }, (_, key) => ledger.once(note, SECRET, { key: `${key}`, scope })));
-  expect(await rig.sagas.erase({ scope })).toEqual({ erased: 250, left: [] });
-  expect(leaksOf(scope)).toEqual([]);
-  await expect(ledger.once(note, SECRET, { key: '0', scope })).rejects.toMatchObject({ name: 'ResultExpired' });
-  await ledger.close();
 });
 
 test('it must be told one saga that exists, or one scope with a name', async () => {
@@ -138,53 +141,55 @@ test('the command shows what it would erase, and erases only once that is confir
   expect(leaksOf(scope)).toEqual([]);
 });
 
-test('after a restore, an erased saga is not taken for one that was lost', async () => {
-  const since = new Date();
-  const run = await start(pays);
-  await run.closed();
-  await rig.sagas.erase({ id: run.workflowId });
-  const { workflowId: notice } = await rig.sagas.declareRestore({ since });
-  await until(() => rig.told.some(({ workflowId }) => workflowId === notice));
-  await rig.sagas.reconcile();
-  await rig.sagas.erase({ id: run.workflowId });
-  await expect(rig.sagas.run(pays, run.input)).rejects.toMatchObject({ name: 'ResultExpired' });
-  const { rows } = await rig.pool.query(`SELECT id FROM ${schema}.sagas WHERE blind OR starts_with(id, 'ledger:')`);
-  expect(rows).toEqual([{ id: notice }]);
-  expect([run.requests('charge').length, leaksOf(run.workflowId)]).toEqual([1, []]);
-});
+exhaustively(() => {
+  test('after a restore, an erased saga is not taken for one that was lost', async () => {
+    const since = new Date();
+    const run = await start(pays);
+    await run.closed();
+    await rig.sagas.erase({ id: run.workflowId });
+    const { workflowId: notice } = await rig.sagas.declareRestore({ since });
+    await until(() => rig.told.some(({ workflowId }) => workflowId === notice));
+    await rig.sagas.reconcile();
+    await rig.sagas.erase({ id: run.workflowId });
+    await expect(rig.sagas.run(pays, run.input)).rejects.toMatchObject({ name: 'ResultExpired' });
+    const { rows } = await rig.pool.query(`SELECT id FROM ${schema}.sagas WHERE blind OR starts_with(id, 'ledger:')`);
+    expect(rows).toEqual([{ id: notice }]);
+    expect([run.requests('charge').length, leaksOf(run.workflowId)]).toEqual([1, []]);
+  });
 
-test('a saga is left whole while a reversal that the ledger has lost is under way', async () => {
-  const [since, undoing] = [new Date(), held()];
-  const run = await start(pays, undefined, { 'charge.undo': undoing }, 'kept');
-  const { workflowId } = run;
-  await run.closed();
-  await run.reverse({ wait: '1ms' });
-  await undoing.reached;
-  await rig.pool.query(
-    `WITH decisions AS (DELETE FROM ${schema}.decisions WHERE saga_id = $1),
+  test('a saga is left whole while a reversal that the ledger has lost is under way', async () => {
+    const [since, undoing] = [new Date(), held()];
+    const run = await start(pays, undefined, { 'charge.undo': undoing }, 'kept');
+    const { workflowId } = run;
+    await run.closed();
+    await run.reverse({ wait: '1ms' });
+    await undoing.reached;
+    await rig.pool.query(
+      `WITH decisions AS (DELETE FROM ${schema}.decisions WHERE saga_id = $1),
        steps AS (DELETE FROM ${schema}.steps WHERE saga_id = $1 AND undoes IS NOT NULL)
      UPDATE ${schema}.sagas SET reversing = false, due_at = NULL, version = version + 1 WHERE id = $1`,
-    [workflowId],
-  );
-  await rig.sagas.declareRestore({ since });
-  // Without the steps, a client cannot catch the saga up.
-  const operator = await connect(rig.settings);
-  const result = await operator.erase({ id: workflowId }).finally(() => operator.close());
-  undoing.release();
-  expect(result).toEqual({ erased: 0, left: [{ workflowId, reason: 'reversing' }] });
-  expect((await run.describe()).expired).toBe(false);
-});
+      [workflowId],
+    );
+    await rig.sagas.declareRestore({ since });
+    // Without the steps, a client cannot catch the saga up.
+    const operator = await connect(rig.settings);
+    const result = await operator.erase({ id: workflowId }).finally(() => operator.close());
+    undoing.release();
+    expect(result).toEqual({ erased: 0, left: [{ workflowId, reason: 'reversing' }] });
+    expect((await run.describe()).expired).toBe(false);
+  });
 
-describe("with only a dataConverter's codecs", () => {
-  const own = { workflowBundle: undefined, workflowsPath: require.resolve('./sagas') };
-  const encoded = useRig(own, { dataConverter: { payloadCodecs: [aes('one')] } });
+  describe("with only a dataConverter's codecs", () => {
+    const own = { workflowBundle: undefined, workflowsPath: require.resolve('./sagas') };
+    const encoded = useRig(own, { dataConverter: { payloadCodecs: [aes('one')] } });
 
-  test('a saga is erased, and who erased it is unreadable', async () => {
-    const run = await encoded.start(aborts, { value: SECRET });
-    await run.closed();
-    expect(await encoded.sagas.erase({ id: run.workflowId, by: SECRET })).toEqual({ erased: 1, left: [] });
-    await deleted(run.workflowId);
-    expect((await run.describe()).actions).toMatchObject([{ action: 'erase', by: SECRET }]);
-    expect(leaksIn(dumpOf(encoded.settings.schema))).toEqual([]);
+    test('a saga is erased, and who erased it is unreadable', async () => {
+      const run = await encoded.start(aborts, { value: SECRET });
+      await run.closed();
+      expect(await encoded.sagas.erase({ id: run.workflowId, by: SECRET })).toEqual({ erased: 1, left: [] });
+      await deleted(run.workflowId);
+      expect((await run.describe()).actions).toMatchObject([{ action: 'erase', by: SECRET }]);
+      expect(leaksIn(dumpOf(encoded.settings.schema))).toEqual([]);
+    });
   });
 });

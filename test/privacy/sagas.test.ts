@@ -3,6 +3,7 @@ import { connect } from 'stepkey/client';
 import { Rejected, TryLater } from 'stepkey/step';
 import { createWorker } from 'stepkey/worker';
 import { useRig } from '../saga/support/rig';
+import { exhaustively } from '../support/conditions';
 import { held } from '../support/receiver';
 import { until, untilTemporal } from '../support/until';
 import { aborts, crashes, everything, noted, pays, strays, wires } from './sagas';
@@ -71,40 +72,44 @@ describe('with codecs alone, nothing is readable in the ledger, the history or t
     await expectNothingReadable(run);
   });
 
-  test("of a doubt, its waiting activity, and the operator's answer", async () => {
-    const run = await rig.start(wires, { value }, { wire: fail(new Error(value)) });
-    const { key } = await run.paged('in-doubt');
-    expect((await run.describe()).steps[0].errors[0].message).toBe(value);
-    await untilTemporal(async () => (await rawOf(run)).includes('Waiting'));
-    await expectNothingReadable(run);
+  exhaustively(() => {
+    test("of a doubt, its waiting activity, and the operator's answer", async () => {
+      const run = await rig.start(wires, { value }, { wire: fail(new Error(value)) });
+      const { key } = await run.paged('in-doubt');
+      expect((await run.describe()).steps[0].errors[0].message).toBe(value);
+      await untilTemporal(async () => (await rawOf(run)).includes('Waiting'));
+      await expectNothingReadable(run);
 
-    await rig.sagas.resolve(key, { landed: true, output: { id: value }, why: value });
-    expect(await run.result()).toEqual({ status: 'completed', output: { id: value } });
-    await expectNothingReadable(run);
-  });
+      await rig.sagas.resolve(key, { landed: true, output: { id: value }, why: value });
+      expect(await run.result()).toEqual({ status: 'completed', output: { id: value } });
+      await expectNothingReadable(run);
+    });
 
-  test.each([crashes, strays])("of a bug's message, which the attention still quotes: %p", async (saga) => {
-    const run = await rig.start(saga, { value });
-    expect((await run.paged('stuck')).message).toContain(value);
-    await expectNothingReadable(run);
-    await run.workflow.terminate();
+    test.each([crashes, strays])("of a bug's message, which the attention still quotes: %p", async (saga) => {
+      const run = await rig.start(saga, { value });
+      expect((await run.paged('stuck')).message).toContain(value);
+      await expectNothingReadable(run);
+      await run.workflow.terminate();
+    });
   });
 });
 
-test('a worker outlasts an outage of its codec, and records the effect that was in flight', async () => {
-  const request = held();
-  const run = await rig.start(pays, { value }, { charge: request });
-  await request.reached;
-  codec.state.down = ['encode', 'decode'];
-  const before = codec.state.refusals;
-  request.release();
-  // A signal has the worker decode a workflow task meanwhile.
-  await run.workflow.signal('anything', 1);
-  await until(() => codec.state.refusals > before + 12);
-  codec.state.down = [];
-  expect(await run.result()).toEqual({ status: 'completed', output: `${value}!` });
-  expect(run.requests('charge')).toHaveLength(1);
-  expect(rig.told.filter(({ workflowId }) => workflowId === run.workflowId)).toEqual([]);
+exhaustively(() => {
+  test('a worker outlasts an outage of its codec, and records the effect that was in flight', async () => {
+    const request = held();
+    const run = await rig.start(pays, { value }, { charge: request });
+    await request.reached;
+    codec.state.down = ['encode', 'decode'];
+    const before = codec.state.refusals;
+    request.release();
+    // A signal has the worker decode a workflow task meanwhile.
+    await run.workflow.signal('anything', 1);
+    await until(() => codec.state.refusals > before + 12);
+    codec.state.down = [];
+    expect(await run.result()).toEqual({ status: 'completed', output: `${value}!` });
+    expect(run.requests('charge')).toHaveLength(1);
+    expect(rig.told.filter(({ workflowId }) => workflowId === run.workflowId)).toEqual([]);
+  });
 });
 
 test('a client without the codecs is refused', () =>

@@ -6,6 +6,7 @@ import encrypted from '../cli/project/encrypted/stepkey.config';
 import { jsonLines, PROJECT, stepkey } from '../cli/run';
 import { stepsOn } from '../saga/support/steps';
 import { World } from '../saga/support/world';
+import { exhaustively } from '../support/conditions';
 import { unique } from '../support/unique';
 import { pays, paysDirectly } from './sagas';
 import { aes, dumpOf, leaksIn, SECRET } from './support';
@@ -57,16 +58,18 @@ describe('the test kit takes codecs', () => {
     expect([outcome, codec.ledger > 0]).toEqual([completed, true]);
   });
 
-  test('on a testbed', async () => {
-    const codec = counting();
-    const options = { steps: stepsOn(new World()), workflowsPath: require.resolve('./sagas'), codecs: [codec] };
-    const testbed = await openTestbed({ ...options, databaseUrl, temporalAddress });
-    try {
-      for (const saga of [pays, paysDirectly])
-        expect(await testbed.run(saga, { id: unique(), value: SECRET })).toMatchObject(completed);
-    } finally {
-      await testbed.close();
-    }
-    expect(codec.ledger).toBeGreaterThan(0);
+  exhaustively(() => {
+    test('on a testbed', async () => {
+      const codec = counting();
+      const options = { steps: stepsOn(new World()), workflowsPath: require.resolve('./sagas'), codecs: [codec] };
+      const testbed = await openTestbed({ ...options, databaseUrl, temporalAddress });
+      try {
+        for (const saga of [pays, paysDirectly])
+          expect(await testbed.run(saga, { id: unique(), value: SECRET })).toMatchObject(completed);
+      } finally {
+        await testbed.close();
+      }
+      expect(codec.ledger).toBeGreaterThan(0);
+    });
   });
 });

@@ -9,6 +9,7 @@ import { Database } from '../../engine/ledger/database';
 import { migrate } from '../../engine/ledger/migrate';
 import { version } from '../../package.json';
 import { bundleOf } from '../support/bundle';
+import { exhaustively } from '../support/conditions';
 import { Receiver, refuse } from '../support/receiver';
 import { unique } from '../support/unique';
 import { checkedIn, packed, purchase, sale, trip } from './sagas';
@@ -29,20 +30,26 @@ test('this version has been recorded', () => expect(readdirSync(RELEASES)).toCon
 describe.each(readdirSync(RELEASES))('what release %s recorded', (release) => {
   const read = (name) => readFileSync(join(RELEASES, release, name), 'utf8');
   const histories = readdirSync(join(RELEASES, release)).filter((name) => name.endsWith('.history.json'));
-  function replay(text) {
-    const history = JSON.parse(text);
-    const { workflowId } = history.events[0].workflowExecutionStartedEventAttributes;
-    return Worker.runReplayHistory({ workflowBundle }, history, workflowId);
-  }
+  const CHANGED = 'changed';
+  /** By name, the error of each history's replay, or null. */
+  const errors = {};
 
-  test.each(histories)('%s replays', async (name) => {
-    await expect(replay(read(name))).resolves.toBeUndefined();
-  });
-
-  test('a history that the code would not make is caught', async () => {
+  // All in one worker, since a worker costs more than a replay.
+  beforeAll(async () => {
     const changed = read('compensated.history.json').replaceAll('"charge.undo"', '"charge.revert"');
-    await expect(replay(changed)).rejects.toThrow(/determinis/i);
+    const replays = [...histories.map(read), changed].map((text) => {
+      const history = JSON.parse(text);
+      return { history, workflowId: history.events[0].workflowExecutionStartedEventAttributes.workflowId };
+    });
+    const names = [...histories, CHANGED];
+    for await (const { error } of Worker.runReplayHistories({ workflowBundle }, replays))
+      errors[names.shift()] = error ?? null;
   });
+
+  test.each(histories)('%s replays', (name) => expect(errors[name]).toBeNull());
+
+  test('a history that the code would not make is caught', () =>
+    expect(errors[CHANGED].message).toMatch(/determinis/i));
 
   describe('the ledger', () => {
     const settings = { schema: unique(), taskQueue: unique() };
@@ -169,22 +176,24 @@ describe.each(readdirSync(RELEASES))('what release %s recorded', (release) => {
       expect([sentFor('direct'), sentFor('reversed')]).toEqual([[], []]);
     });
 
-    test('keeps its decisions and its locks for a trip that runs afresh', async () => {
-      const [asleep, queued] = ['asleep', 'queued'].map((key) => sagas.get(trip, key, { scope }));
-      expect((await queued.describe()).locks).toMatchObject([
-        { holder: asleep.workflowId, waiting: [queued.workflowId] },
-      ]);
-      await asleep.send(checkedIn, null);
-      receiver.script('queued authorize', refuse);
+    exhaustively(() => {
+      test('keeps its decisions and its locks for a trip that runs afresh', async () => {
+        const [asleep, queued] = ['asleep', 'queued'].map((key) => sagas.get(trip, key, { scope }));
+        expect((await queued.describe()).locks).toMatchObject([
+          { holder: asleep.workflowId, waiting: [queued.workflowId] },
+        ]);
+        await asleep.send(checkedIn, null);
+        receiver.script('queued authorize', refuse);
 
-      const worker = await createWorker({ ...settings, steps, workflowBundle });
-      const outcomes = await worker.runUntil(() =>
-        Promise.all([queued, asleep].map((saga) => saga.resume({ afresh: true }).then(() => saga.result()))),
-      );
-      const output = { hotel: { id: 'asleep pay b#1' }, ticket: { id: 'asleep fast#1' } };
-      expect(outcomes).toMatchObject([{ status: 'compensated' }, { status: 'completed', output }]);
-      expect([sentFor('asleep'), sentFor('queued')]).toEqual([['capture', 'itinerary', 'slow undo'], ['authorize']]);
-      expect(receiver.log.at(-1).subject).toBe('queued authorize');
+        const worker = await createWorker({ ...settings, steps, workflowBundle });
+        const outcomes = await worker.runUntil(() =>
+          Promise.all([queued, asleep].map((saga) => saga.resume({ afresh: true }).then(() => saga.result()))),
+        );
+        const output = { hotel: { id: 'asleep pay b#1' }, ticket: { id: 'asleep fast#1' } };
+        expect(outcomes).toMatchObject([{ status: 'compensated' }, { status: 'completed', output }]);
+        expect([sentFor('asleep'), sentFor('queued')]).toEqual([['capture', 'itinerary', 'slow undo'], ['authorize']]);
+        expect(receiver.log.at(-1).subject).toBe('queued authorize');
+      });
     });
   });
 });

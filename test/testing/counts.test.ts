@@ -1,6 +1,6 @@
 import { openTestbed, SweepFailed } from 'stepkey/testing';
 import { bundleOf } from '../support/bundle';
-import { table } from '../support/conditions';
+import { exhaustively, furtherTest, table } from '../support/conditions';
 import { unique } from '../support/unique';
 import { inTurn, mending } from './sagas';
 import { book, effects, net, steps } from './steps';
@@ -39,13 +39,13 @@ const PAGE_REFUSED = { step: 'page', fault: 'refused' };
 const amongOthers = ({ id }) => 10 + net(id);
 
 describe('a refund that is made twice fails the sweep', () => {
-  test.concurrent('when an undo is sent again', () =>
+  furtherTest('when an undo is sent again', () =>
     expectFailure(sweep(['undoKeyIgnored'], { step: 'undoKeyIgnored.undo', fault: 'reply-lost' }), '-1, expected 0'),
   );
 
-  table(
-    [['by the body and by the rollback', ['refund'], { givesUp: true }, /more was taken back/]],
-    [
+  exhaustively(() => {
+    test.concurrent.each([
+      ['by the body and by the rollback', ['refund'], { givesUp: true }, /more was taken back/],
       [
         'so, under a count that stays above zero',
         ['refund'],
@@ -54,16 +54,16 @@ describe('a refund that is made twice fails the sweep', () => {
       ],
       ['by two calls that only a fault leads to', ['refund', 'refund'], {}, /more was taken back/],
       ['by one call that only a fault leads to', ['doubleRefund'], {}, /doubleRefund.*-2, expected -1/],
-    ],
-  )('%s', (_, names, options, message) =>
-    expectFailure(sweep(names, PAGE_REFUSED, { saga: mending, ...options }), message),
-  );
+    ])('%s', (_, names, options, message) =>
+      expectFailure(sweep(names, PAGE_REFUSED, { saga: mending, ...options }), message),
+    );
+  });
 
   test.concurrent('in a run with no fault', () =>
     expectFailure(sweep(['charge', 'doubleRefund'], CHARGE), /no fault.*doubleRefund.*-2, expected -1/),
   );
 
-  test.concurrent('when the charge was made before the saga', () =>
+  furtherTest('when the charge was made before the saga', () =>
     expectFailure(sweep(['refund'], { fault: 'twice' }), /effects is -1/),
   );
 });
@@ -71,27 +71,31 @@ describe('a refund that is made twice fails the sweep', () => {
 describe('a call that moves a count by more than one', () => {
   const PAIR = { step: 'pair', fault: 'twice' };
 
-  test.concurrent('is a duplicate, though every run does the same', () =>
+  furtherTest('is a duplicate, though every run does the same', () =>
     expectFailure(sweep(['pair'], PAIR), /pair.*2, expected 1.*adds: \{ pair: \{"effects":2\} \}/),
   );
 
-  table([2], [() => ({ effects: 2 })])('passes if adds says so, as %p', async (pair) => {
-    expect((await sweep(['pair'], PAIR, { adds: { pair } })).cells).toMatchObject([{ verdict: 'once' }]);
+  exhaustively(() => {
+    test.concurrent.each([2, () => ({ effects: 2 })])('passes if adds says so, as %p', async (pair) => {
+      expect((await sweep(['pair'], PAIR, { adds: { pair } })).cells).toMatchObject([{ verdict: 'once' }]);
+    });
   });
 
-  test.concurrent('fails if adds says otherwise', () =>
+  furtherTest('fails if adds says otherwise', () =>
     expectFailure(sweep(['pair'], PAIR, { adds: { pair: 3 } }), '2, expected 3'),
   );
 });
 
-table(
-  [['back what the saga made', ['refund'], { saga: mending }, PAGE_REFUSED]],
-  [['from what was there before', ['refund'], { effects: amongOthers }, { fault: 'twice' }]],
-)('a step may take %s', async (_, names, options, only) => {
-  expect((await sweep(names, only, options)).cells).toMatchObject([{ verdict: 'once' }]);
+exhaustively(() => {
+  test.concurrent.each([
+    ['back what the saga made', ['refund'], { saga: mending }, PAGE_REFUSED],
+    ['from what was there before', ['refund'], { effects: amongOthers }, { fault: 'twice' }],
+  ])('a step may take %s', async (_, names, options, only) => {
+    expect((await sweep(names, only, options)).cells).toMatchObject([{ verdict: 'once' }]);
+  });
 });
 
-test.concurrent('an effect that turns up after its run was counted fails the sweep', () => {
+furtherTest('an effect that turns up after its run was counted fails the sweep', () => {
   const ids = [];
   // Each run with a fault makes one more effect for the one before it.
   function input(id) {
@@ -106,11 +110,9 @@ describe('a sweep refuses', () => {
   const misspelt = (input) => ({ charges: effects(input).charge ?? 0, notes: effects(input).notes ?? 0 });
 
   table(
+    [['adds for an unknown step', CHARGE, { adds: { chrge: 1 } }, /no step chrge/]],
     [
       ['a count that is stuck, beside a step that nothing counts', CHARGE, { effects: misspelt }, /note.*notes never/],
-      ['adds for an unknown step', CHARGE, { adds: { chrge: 1 } }, /no step chrge/],
-    ],
-    [
       [
         'to pass on uncounted cells alone',
         { step: 'note', fault: 'twice' },

@@ -27,7 +27,7 @@ const verdicts = async (...args) =>
   Object.fromEntries((await sweep(...args)).cells.map(({ step, verdict }) => [step, verdict]));
 
 describe('a sweep of a direct saga', () => {
-  test.concurrent('catches a wrong key both ways, and says how to rerun each', async () => {
+  furtherTest('catches a wrong key both ways, and says how to rerun each', async () => {
     const only = { step: 'randomKey', fault: 'reply-lost' };
     const { message } = await sweep(['randomKey'], only).catch((error) => error);
     expect(message).toContain('failed 2 of 2 cells');
@@ -46,19 +46,16 @@ describe('a sweep of a direct saga', () => {
     ),
   );
 
-  test.concurrent(
-    'allows attention only while a killed caller has claimed a step that cannot be looked up',
-    async () => {
-      expect(await verdicts(['page'], { fault: 'killed' })).toEqual({
-        'before commit 1': 'once',
-        'after commit 1': 'attention',
-        'before page': 'attention',
-        'after page': 'attention',
-        'before commit 2': 'attention',
-        'after commit 2': 'once',
-      });
-    },
-  );
+  furtherTest('allows attention only while a killed caller has claimed a step that cannot be looked up', async () => {
+    expect(await verdicts(['page'], { fault: 'killed' })).toEqual({
+      'before commit 1': 'once',
+      'after commit 1': 'attention',
+      'before page': 'attention',
+      'after page': 'attention',
+      'before commit 2': 'attention',
+      'after commit 2': 'once',
+    });
+  });
 
   furtherTest('freezes the caller in its hand-over too', async () => {
     expect(await verdicts(['ship', 'go', 'page'], { fault: 'frozen' })).toEqual({
@@ -73,12 +70,12 @@ describe('a sweep of a direct saga', () => {
     });
   });
 
-  test.concurrent('stops a caller that has made a read, in one of two parallel sends', async () => {
+  furtherTest('stops a caller that has made a read, in one of two parallel sends', async () => {
     const cells = await verdicts(['price', ['charge', 'ship']], { step: 'after charge' });
     expect(cells).toEqual({ 'after charge': 'once' });
   });
 
-  test.concurrent('refuses a saga that never begins in the caller', () =>
+  furtherTest('refuses a saga that never begins in the caller', () =>
     expect(sweep(['go', 'ship'], { direct: true })).rejects.toThrow(/nothing ran in the caller/),
   );
 });
@@ -90,14 +87,18 @@ describe('one direct run', () => {
     return { status, host, output, sent: requests.filter(({ id }) => id === input.id).length, ...effects(input) };
   };
 
-  test.concurrent.each([
-    [{}, 'caller', 1],
-    [{ note: 'reply-lost' }, 'temporal', 2],
-    [{ 'after note': 'killed' }, 'temporal', 2],
-    [{ 'before note': 'killed' }, 'temporal', 1],
-    [{ 'before commit 2': 'frozen' }, 'temporal', 1],
-    [{ 'after commit 2': 'killed' }, 'caller', 1],
-  ])('with %j ends in the host %s', async (faults, host, sent) =>
+  table(
+    [
+      [{}, 'caller', 1],
+      [{ 'after note': 'killed' }, 'temporal', 2],
+      [{ 'before commit 2': 'frozen' }, 'temporal', 1],
+      [{ 'after commit 2': 'killed' }, 'caller', 1],
+    ],
+    [
+      [{ note: 'reply-lost' }, 'temporal', 2],
+      [{ 'before note': 'killed' }, 'temporal', 1],
+    ],
+  )('with %j ends in the host %s', async (faults, host, sent) =>
     expect(await run(['note'], faults)).toEqual({ status: 'completed', output: 'done', note: 1, host, sent }),
   );
 

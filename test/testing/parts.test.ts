@@ -1,7 +1,7 @@
 import { Rejected, defineStep } from 'stepkey/step';
 import { openTestbed } from 'stepkey/testing';
 import { bundleOf } from '../support/bundle';
-import { furtherTest } from '../support/conditions';
+import { furtherTest, table } from '../support/conditions';
 import { unique } from '../support/unique';
 import { either, sleeping, undoing } from './parts-sagas';
 import { book, effects, net, steps } from './steps';
@@ -47,7 +47,7 @@ const byNet = { effects: ({ id }) => net(id) };
 describe('a sweep of attempts', () => {
   const FALLBACK = { first: ['charge', 'note'], second: ['ship'] };
 
-  test.concurrent("strikes the fallback's steps, and the undos of an attempt that fails", async () => {
+  furtherTest("strikes the fallback's steps, and the undos of an attempt that fails", async () => {
     expect(await byStep(either, FALLBACK, { fault: 'refused', direct: false })).toEqual({
       'charge[a]': 'once',
       'charge.undo[a]': 'attention',
@@ -58,7 +58,7 @@ describe('a sweep of attempts', () => {
     });
   });
 
-  test.concurrent("passes an attempt's timeout while a call is out, on both hosts", async () => {
+  furtherTest("passes an attempt's timeout while a call is out, on both hosts", async () => {
     expect(await verdicts(either, FALLBACK, { step: 'charge[a]', fault: 'attempt-expired' })).toEqual(['once', 'once']);
     const input = { id: unique(), ...FALLBACK };
     await testbed.run(either, input, { charge: 'attempt-expired' });
@@ -104,7 +104,7 @@ describe('a sweep of undo', () => {
     );
   });
 
-  test.concurrent('catches a refund that is made twice when it is sent again', () => {
+  furtherTest('catches a refund that is made twice when it is sent again', () => {
     const only = { step: 'undoKeyIgnored.undo by undo', fault: 'reply-lost' };
     const names = ['note', 'undoKeyIgnored', '-undoKeyIgnored'];
     return expect(sweep(undoing, { names }, only, byNet)).rejects.toThrow(/failed 2 of 2.*0, expected 1/s);
@@ -115,11 +115,11 @@ describe('a rollback after a capture', () => {
   const rollBack = (capture) =>
     verdicts(undoing, { names: ['authorize', capture, 'note'] }, { step: 'note', fault: 'refused' });
 
-  test.concurrent('passes if the capture replaces the authorization', async () =>
+  furtherTest('passes if the capture replaces the authorization', async () =>
     expect(await rollBack('capture')).toEqual(['none', 'none']),
   );
 
-  test.concurrent('fails if it goes on to void the authorization', () =>
+  furtherTest('fails if it goes on to void the authorization', () =>
     expect(rollBack('captureAlone')).rejects.toThrow(/failed 2 of 2.*authorize: 0, expected 1/s),
   );
 });
@@ -138,20 +138,20 @@ describe('a sweep of a reversal', () => {
     ),
   );
 
-  test.concurrent('refuses to reverse what has been undone', () =>
+  furtherTest('refuses to reverse what has been undone', () =>
     expect(reversal(['note', 'charge', '-charge'], 'charge', 'twice')).rejects.toThrow(/nothing there to reverse/),
   );
 });
 
-test.concurrent('runs that share a lock go on after one of them was left in attention', async () => {
+furtherTest('runs that share a lock go on after one of them was left in attention', async () => {
   const input = { names: ['charge'], lock: unique() };
   expect(await verdicts(undoing, input, { fault: 'refused' })).toEqual(['none', 'attention', 'none', 'attention']);
 });
 
-test.concurrent.each([
-  ['loses a race to an answer', (run, { name, details }) => run.approve(name, { details, by: 'on-call' }), 'ship'],
-  ['wins if nobody answers', () => undefined, 'note'],
-])('a long sleep is skipped, and %s', async (_, onWait, step) => {
+table(
+  [['wins if nobody answers', () => undefined, 'note']],
+  [['loses a race to an answer', (run, { name, details }) => run.approve(name, { details, by: 'on-call' }), 'ship']],
+)('a long sleep is skipped, and %s', async (_, onWait, step) => {
   const input = { id: unique() };
   await testbed.run(sleeping, input, {}, { onWait });
   expect(effects(input)).toEqual({ charge: 1, [step]: 1 });

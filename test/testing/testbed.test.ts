@@ -1,7 +1,7 @@
 import { Client, Connection } from '@temporalio/client';
 import { openTestbed, SweepFailed } from 'stepkey/testing';
 import { bundleOf } from '../support/bundle';
-import { table } from '../support/conditions';
+import { furtherTest, table } from '../support/conditions';
 import { unique } from '../support/unique';
 import { approved, fallback, inTurn, parcels } from './sagas';
 import { book, effects, requests, steps } from './steps';
@@ -27,12 +27,10 @@ const verdicts = async (...args) =>
 
 describe('a sweep catches', () => {
   table(
+    [['a step that makes a random key', 'randomKey', 'reply-lost', '2, expected 1']],
     [
-      ['a step that makes a random key', 'randomKey', 'reply-lost', '2, expected 1'],
       ['a lookup that never finds', 'neverFound', 'crashed', '2, expected 1'],
       ['an undo that does nothing', 'idleUndo', 'cancelled', '1, expected 0'],
-    ],
-    [
       ['a keyed step whose receiver ignores keys', 'keyIgnored', 'twice', '2, expected 1'],
       ['a lookup that never finds, behind a key that works', 'neverFoundKeyed', 'key-expired', '2, expected 1'],
       ['a lookup that finds the wrong effect', 'alwaysFound', 'not-sent', '0, expected 1'],
@@ -48,7 +46,7 @@ describe('a sweep catches', () => {
 });
 
 describe('a sweep passes', () => {
-  test.concurrent('a slow lookup that lags within its settle', async () => {
+  furtherTest('a slow lookup that lags within its settle', async () => {
     expect(await verdicts(['lagging'], { step: 'lagging', fault: 'timed-out' })).toEqual({
       'lagging timed-out': 'once',
     });
@@ -62,7 +60,7 @@ describe('a sweep passes', () => {
     });
   });
 
-  test.concurrent('a read, and a step after one that is irreversible, whose undo never runs', async () => {
+  furtherTest('a read, and a step after one that is irreversible, whose undo never runs', async () => {
     expect(await verdicts(['price', 'email', 'charge'], { fault: 'refused' })).toEqual({
       'price refused': 'none',
       'email refused': 'none',
@@ -71,23 +69,23 @@ describe('a sweep passes', () => {
     });
   });
 
-  test.concurrent('a saga that falls back to a step which the clean run never called', async () => {
+  furtherTest('a saga that falls back to a step which the clean run never called', async () => {
     const cells = await verdicts([], { step: 'charge', fault: 'refused' }, { saga: fallback });
     expect(cells).toEqual({ 'charge refused': 'once' });
   });
 
-  test.concurrent('parallel calls of one step, under labels that hold from run to run', async () => {
+  furtherTest('parallel calls of one step, under labels that hold from run to run', async () => {
     const cells = await verdicts([], { step: 'ship', fault: 'refused' }, { saga: parcels });
     expect(cells).toEqual({ 'ship[<id>-a] refused': 'none', 'ship[#1] refused': 'none' });
   });
 
-  test.concurrent('a saga that waits for an approval', async () => {
+  furtherTest('a saga that waits for an approval', async () => {
     const onWait = (run, { name, details }) => run.approve(name, { details, by: 'on-call' });
     const cells = await verdicts([], { step: 'charge', fault: 'crashed' }, { saga: approved, onWait });
     expect(cells).toEqual({ 'charge crashed': 'once' });
   });
 
-  test.concurrent('one plain input with one plain count, and marks the step that it does not count', async () => {
+  furtherTest('one plain input with one plain count, and marks the step that it does not count', async () => {
     const input = { id: unique(), names: ['note', 'ship'] };
     const shipments = () => book.filter(({ id, name, live }) => id === input.id && name === 'ship' && live).length;
     expect(await verdicts([], { fault: 'twice' }, { input, effects: shipments })).toEqual({
@@ -99,15 +97,19 @@ describe('a sweep passes', () => {
 });
 
 describe('a sweep refuses', () => {
-  test.concurrent.each([
-    ['a count that cannot fail', undefined, { effects: () => 0 }, /counted nothing/],
-    ['a count that is no number', undefined, { effects: () => [] }, /give a whole number/],
-    ['an unknown fault', { fault: 'fire' }, {}, /only.fault: .*"reply-lost"/],
-    ['an unknown step', { step: 'shp' }, {}, /no step shp. It has: ship, ship.undo/],
-    ['a cell that cannot happen', { fault: 'key-expired' }, {}, /nothing was checked/],
-    ['a wait that nobody answers', undefined, { saga: approved }, /approval go. Answer it in onWait/],
-    ['one key for every run', undefined, { input: () => ({ id: 'same', names: ['ship'] }) }, /its own key/],
-  ])('%s', (_, only, options, message) => expect(sweep(['ship'], only, options)).rejects.toThrow(message));
+  table(
+    [
+      ['a count that cannot fail', undefined, { effects: () => 0 }, /counted nothing/],
+      ['a count that is no number', undefined, { effects: () => [] }, /give a whole number/],
+      ['an unknown fault', { fault: 'fire' }, {}, /only.fault: .*"reply-lost"/],
+      ['a wait that nobody answers', undefined, { saga: approved }, /approval go. Answer it in onWait/],
+    ],
+    [
+      ['an unknown step', { step: 'shp' }, {}, /no step shp. It has: ship, ship.undo/],
+      ['a cell that cannot happen', { fault: 'key-expired' }, {}, /nothing was checked/],
+      ['one key for every run', undefined, { input: () => ({ id: 'same', names: ['ship'] }) }, /its own key/],
+    ],
+  )('%s', (_, only, options, message) => expect(sweep(['ship'], only, options)).rejects.toThrow(message));
 });
 
 describe('one run', () => {
@@ -128,7 +130,7 @@ describe('one run', () => {
     expect(effects(input)).toEqual({ charge: 0 });
   });
 
-  test.concurrent('can keep an inline step off the fast path', async () => {
+  furtherTest('can keep an inline step off the fast path', async () => {
     const { workflowId } = await testbed.run(inTurn, { id: unique(), names: ['note'] }, {}, { ordinary: true });
     const connection = await Connection.connect({ address: process.env.TEMPORAL_ADDRESS });
     const history = new Client({ connection }).workflow.getHandle(workflowId).fetchHistory();
@@ -137,17 +139,19 @@ describe('one run', () => {
     expect(types.filter((type) => type === 'note')).toHaveLength(1);
   });
 
-  test.concurrent('does not trust a key after its window', async () => {
+  furtherTest('does not trust a key after its window', async () => {
     const input = { id: unique(), names: ['note'] };
     const run = await testbed.run(inTurn, input, { note: 'key-expired' });
     expect([run.attention[0].reason, sent(input, 'note')]).toEqual(['in-doubt', 1]);
   });
 
-  test.concurrent.each([
-    [{ charge: 'refused' }, /never ran charge/],
-    [{ shp: 'refused' }, /no step or undo shp/],
-    [{ ship: 'key-expired' }, /ship is unkeyed/],
-  ])('throws if %j does not happen', (faults, message) =>
+  table(
+    [
+      [{ shp: 'refused' }, /no step or undo shp/],
+      [{ ship: 'key-expired' }, /ship is unkeyed/],
+    ],
+    [[{ charge: 'refused' }, /never ran charge/]],
+  )('throws if %j does not happen', (faults, message) =>
     expect(testbed.run(inTurn, { id: unique(), names: ['ship'] }, faults)).rejects.toThrow(message),
   );
 });

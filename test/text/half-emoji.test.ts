@@ -1,5 +1,6 @@
 import { ApplicationFailure } from '@temporalio/common';
 import { captureLogs, useRig } from '../saga/support/rig';
+import { furtherTest, table } from '../support/conditions';
 import { unique } from '../support/unique';
 import { untilTemporal } from '../support/until';
 import { charged } from './workflows';
@@ -26,7 +27,7 @@ async function expectWorkerToGoOn() {
   expect([await run.result(), run.effects()]).toEqual([{ status: 'completed' }, ['charge']]);
 }
 
-test.concurrent.each(['activity', 'localActivity', 'activityId', 'failure'])(
+table(['activity'], ['localActivity', 'activityId', 'failure'])(
   "half an emoji in a saga's %s rolls that saga back",
   async (way) => {
     const run = await rig.start(charged, { way, text });
@@ -35,7 +36,7 @@ test.concurrent.each(['activity', 'localActivity', 'activityId', 'failure'])(
   },
 );
 
-test.concurrent.each(['bug', 'branch'])("half an emoji in a saga's %s holds up that saga alone", async (way) => {
+table(['bug'], ['branch'])("half an emoji in a saga's %s holds up that saga alone", async (way) => {
   const run = await rig.start(charged, { way, text });
   await run.paged('stuck');
   await expectWorkerToGoOn();
@@ -47,7 +48,7 @@ test.concurrent("a plain workflow fails with half an emoji, through the user's o
   await expect(workflow.result()).rejects.toMatchObject({ cause: { message: '[own] \ufffd', type: '\ufffd' } });
 });
 
-test.concurrent('half an emoji thrown by a query or a signal handler stops no worker', async () => {
+furtherTest('half an emoji thrown by a query or a signal handler stops no worker', async () => {
   const workflow = await startPlain('handlers');
   await expect(workflow.query('ask')).rejects.toThrow('\ufffd');
   await workflow.signal('tell');

@@ -4,6 +4,7 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { openLedger } from 'stepkey/step';
 import { captureLogs, MODES } from '../saga/support/rig';
+import { exhaustively } from '../support/conditions';
 import { busy, drop, loseReply, refuse } from '../support/receiver';
 import { until } from '../support/until';
 import { order, paid } from './app/sagas';
@@ -16,6 +17,9 @@ const { world } = rig;
 
 const PLAN = ['reserve', 'charge', 'ship'];
 const UNDONE = ['reserve', 'charge', 'charge.undo', 'reserve.undo'];
+const [ORDINARY, INLINE] = MODES;
+/** Only work that a test of this run will take over is left. */
+const modes = process.env.TEST_ALL ? MODES : [ORDINARY];
 const statuses = (...all) => ({ steps: all.map((status) => ({ status })) });
 const staysBusy = () => Array(1000).fill(busy());
 
@@ -38,7 +42,7 @@ async function leaveWork() {
     leave('completed', {}, {}, { status: 'completed' }),
     leave('compensated', {}, { ship: refuse }, { status: 'compensated' }),
     leave('event', { plan: ['reserve', 'event', 'ship'] }, {}, waiting),
-    ...MODES.flatMap(([mode, inline]) => [
+    ...modes.flatMap(([mode, inline]) => [
       leave(`${mode} approval`, { inline, plan: ['reserve', 'approval', 'ship'] }, {}, waiting),
       leave(`${mode} lost reply`, { inline }, { ship: loseReply }, statuses('landed', 'landed', 'in-doubt')),
       leave(`${mode} backoff`, { inline }, { charge: staysBusy() }, statuses('landed', 'retrying')),
@@ -112,7 +116,7 @@ test('a send in flight when 0.1.0 was killed is not made again', async () => {
   expect(world.requests(`${left['send in flight']} ship`)).toHaveLength(1);
 });
 
-describe.each(MODES)('with %s steps', (mode) => {
+function takesOver(mode) {
   test('a lost reply is settled by a lookup', () => expectEnding(left[`${mode} lost reply`], 'completed', PLAN));
 
   test('a step in backoff is sent again', () => expectEnding(left[`${mode} backoff`], 'completed', PLAN));
@@ -125,7 +129,10 @@ describe.each(MODES)('with %s steps', (mode) => {
     const { output } = await expectEnding(id, 'completed', ['reserve', 'ship']);
     expect(output).toEqual([`${id} reserve#1`, 'finance', `${id} ship#1`]);
   });
-});
+}
+
+describe.each([ORDINARY])('with %s steps', (mode) => takesOver(mode));
+exhaustively(() => describe.each([INLINE])('with %s steps', (mode) => takesOver(mode)));
 
 test('an open wait gets its event', async () => {
   await rig.saga(left.event).send(paid, { amount: 7 });

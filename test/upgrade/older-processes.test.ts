@@ -3,6 +3,7 @@ import { openLedger } from 'stepkey/step';
 import { Database } from '../../engine/ledger/database';
 import { migrate } from '../../engine/ledger/migrate';
 import { captureLogs } from '../saga/support/rig';
+import { exhaustively } from '../support/conditions';
 import { drop, held, refuse } from '../support/receiver';
 import { untilTemporal } from '../support/until';
 import { order } from './app/sagas';
@@ -21,123 +22,145 @@ async function expectRefused(rig) {
     await expect(open()).rejects.toThrow('Upgrade stepkey');
 }
 
-describe("when today's client opens the ledger of a running 0.1.0", () => {
+async function migrateLedger(rig) {
+  const db = new Database({ schema: rig.settings.schema });
+  await migrate(db).finally(() => db.close());
+}
+
+describe('on a ledger that 0.1.0 has open for once', () => {
   const rig = useUpgrade();
-  let old, waiting;
+  let caller;
 
   beforeAll(async () => {
-    old = await rig.old();
-    await Promise.all([old.work(), old.call('connect'), old.call('openLedger')]);
-    waiting = await old.leave(rig.stage(), APPROVED, WAITING);
+    caller = await rig.old();
+    await caller.call('openLedger');
+  });
+
+  test("the old once goes on when today's client has opened it", async () => {
     await rig.open();
     await (await openLedger({ schema: rig.settings.schema })).close();
-  });
-
-  test('the old worker finishes its saga', async () => {
-    await approve(rig.saga(waiting));
-    expect(await endingOf(rig.saga(waiting))).toEqual(['completed', ['reserve', 'ship']]);
-  });
-
-  test("the old worker runs and rolls back a saga that today's client starts", async () => {
-    const saga = await rig.start(order, { plan: ['charge', 'ship'] }, { ship: refuse });
-    expect(await endingOf(saga)).toEqual(['compensated', ['charge', 'charge.undo']]);
-  });
-
-  test('the old once goes on', async () => {
     const id = rig.stage();
-    await old.call('once', 'ship', id);
+    await caller.call('once', 'ship', id);
     expect(rig.world.of(id)).toEqual(['ship']);
   });
 
-  test('a new process of 0.1.0 can open the ledger and work', async () => {
-    await old.kill();
-    const next = await rig.old();
-    await Promise.all([next.work(), next.call('connect'), next.call('openLedger')]);
-    const id = await next.leave(rig.stage(), { plan: ['ship'] }, { status: 'completed' });
-    expect(rig.world.of(id)).toEqual(['ship']);
-  });
-});
-
-describe('when the ledger of a running 0.1.0 is migrated', () => {
-  const rig = useUpgrade();
-  let worker, caller, sagas;
-
-  beforeAll(async () => {
-    [worker, caller] = await Promise.all([rig.old(), rig.old()]);
-    await Promise.all([worker.work(), worker.call('connect'), caller.call('openLedger')]);
-
-    // Next, each of these would have the old worker send: a first send, an undo, a resend, and the step after a send.
-    const answer = held();
-    const ids = {
-      approved: rig.stage(),
-      cancelled: rig.stage(),
-      dropped: rig.stage({ ship: drop }),
-      inFlight: rig.stage({
-        reserve: (act) => {
-          const effect = act();
-          return answer(() => effect);
-        },
-      }),
-    };
-    rig.world.lookups.set(`${ids.dropped} ship`, drop);
-    await Promise.all([
-      worker.leave(ids.approved, APPROVED, WAITING),
-      worker.leave(ids.cancelled, APPROVED, WAITING),
-      worker.leave(ids.dropped, { plan: ['ship'] }, { steps: [{ status: 'in-doubt' }] }),
-    ]);
-    rig.world.lookups.set(`${ids.inFlight} reserve`, drop);
-    await worker.call('start', { id: ids.inFlight, plan: ['reserve', 'ship'] });
-    await answer.reached;
-
-    const db = new Database({ schema: rig.settings.schema });
-    await migrate(db).finally(() => db.close());
-
-    worker.sent.length = 0;
-    rig.world.lookups.clear();
-    answer.release();
-    await rig.open();
-    sagas = Object.fromEntries(Object.entries(ids).map(([name, id]) => [name, rig.saga(id)]));
-    sagas.fresh = await rig.start(order, { plan: ['ship'] });
-    await approve(sagas.approved);
-    await sagas.cancelled.cancel();
-  });
-
-  test('the old worker sends nothing more', async () => {
-    const attempts = async ({ workflow }) =>
-      Math.max(0, ...(await workflow.describe()).raw.pendingActivities.map(({ attempt }) => attempt));
-    // It has had its chance once it has taken up each saga's activity twice more.
-    await Promise.all(
-      Object.values(sagas).map(async (saga) => {
-        const before = await attempts(saga);
-        await untilTemporal(async () => worker.sent.length > 0 || (await attempts(saga)) > before + 2);
-      }),
-    );
-    expect(worker.sent).toEqual([]);
-  });
-
-  test('the old once fails, and sends nothing', async () => {
+  test('the old once fails when it has been migrated, and sends nothing', async () => {
+    await migrateLedger(rig);
+    caller.sent.length = 0;
     await expect(caller.call('once', 'ship', rig.stage())).rejects.toThrow();
     expect(caller.sent).toEqual([]);
   });
 
-  test('a new process of 0.1.0 is refused', () => expectRefused(rig));
+  test('a new process of 0.1.0 is then refused', () => expectRefused(rig));
+});
 
-  test("today's worker finishes the sagas, with each effect once", async () => {
-    await worker.kill();
-    await rig.work();
-    expect(await endingOf(sagas.approved)).toEqual(['completed', ['reserve', 'ship']]);
-    expect(await endingOf(sagas.cancelled)).toEqual(['compensated', ['reserve', 'reserve.undo']]);
-    expect(await endingOf(sagas.dropped)).toEqual(['completed', ['ship']]);
-    expect(await endingOf(sagas.inFlight)).toEqual(['completed', ['reserve', 'ship']]);
-    expect(await endingOf(sagas.fresh)).toEqual(['completed', ['ship']]);
+exhaustively(() => {
+  describe("when today's client opens the ledger of a running 0.1.0", () => {
+    const rig = useUpgrade();
+    let old, waiting;
+
+    beforeAll(async () => {
+      old = await rig.old();
+      await Promise.all([old.work(), old.call('connect'), old.call('openLedger')]);
+      waiting = await old.leave(rig.stage(), APPROVED, WAITING);
+      await rig.open();
+      await (await openLedger({ schema: rig.settings.schema })).close();
+    });
+
+    test('the old worker finishes its saga', async () => {
+      await approve(rig.saga(waiting));
+      expect(await endingOf(rig.saga(waiting))).toEqual(['completed', ['reserve', 'ship']]);
+    });
+
+    test("the old worker runs and rolls back a saga that today's client starts", async () => {
+      const saga = await rig.start(order, { plan: ['charge', 'ship'] }, { ship: refuse });
+      expect(await endingOf(saga)).toEqual(['compensated', ['charge', 'charge.undo']]);
+    });
+
+    test('a new process of 0.1.0 can open the ledger and work', async () => {
+      await old.kill();
+      const next = await rig.old();
+      await Promise.all([next.work(), next.call('connect'), next.call('openLedger')]);
+      const id = await next.leave(rig.stage(), { plan: ['ship'] }, { status: 'completed' });
+      expect(rig.world.of(id)).toEqual(['ship']);
+    });
+  });
+
+  describe('when the ledger of a running 0.1.0 is migrated', () => {
+    const rig = useUpgrade();
+    let worker, sagas;
+
+    beforeAll(async () => {
+      worker = await rig.old();
+      await Promise.all([worker.work(), worker.call('connect')]);
+
+      // Next, each of these would have the old worker send: a first send, an undo, a resend, and the step after a send.
+      const answer = held();
+      const ids = {
+        approved: rig.stage(),
+        cancelled: rig.stage(),
+        dropped: rig.stage({ ship: drop }),
+        inFlight: rig.stage({
+          reserve: (act) => {
+            const effect = act();
+            return answer(() => effect);
+          },
+        }),
+      };
+      rig.world.lookups.set(`${ids.dropped} ship`, drop);
+      await Promise.all([
+        worker.leave(ids.approved, APPROVED, WAITING),
+        worker.leave(ids.cancelled, APPROVED, WAITING),
+        worker.leave(ids.dropped, { plan: ['ship'] }, { steps: [{ status: 'in-doubt' }] }),
+      ]);
+      rig.world.lookups.set(`${ids.inFlight} reserve`, drop);
+      await worker.call('start', { id: ids.inFlight, plan: ['reserve', 'ship'] });
+      await answer.reached;
+
+      await migrateLedger(rig);
+
+      worker.sent.length = 0;
+      rig.world.lookups.clear();
+      answer.release();
+      await rig.open();
+      sagas = Object.fromEntries(Object.entries(ids).map(([name, id]) => [name, rig.saga(id)]));
+      sagas.fresh = await rig.start(order, { plan: ['ship'] });
+      await approve(sagas.approved);
+      await sagas.cancelled.cancel();
+    });
+
+    test('the old worker sends nothing more', async () => {
+      const attempts = async ({ workflow }) =>
+        Math.max(0, ...(await workflow.describe()).raw.pendingActivities.map(({ attempt }) => attempt));
+      // It has had its chance once it has taken up each saga's activity twice more.
+      await Promise.all(
+        Object.values(sagas).map(async (saga) => {
+          const before = await attempts(saga);
+          await untilTemporal(async () => worker.sent.length > 0 || (await attempts(saga)) > before + 2);
+        }),
+      );
+      expect(worker.sent).toEqual([]);
+    });
+
+    test("today's worker finishes the sagas, with each effect once", async () => {
+      await worker.kill();
+      await rig.work();
+      expect(await endingOf(sagas.approved)).toEqual(['completed', ['reserve', 'ship']]);
+      expect(await endingOf(sagas.cancelled)).toEqual(['compensated', ['reserve', 'reserve.undo']]);
+      expect(await endingOf(sagas.dropped)).toEqual(['completed', ['ship']]);
+      expect(await endingOf(sagas.inFlight)).toEqual(['completed', ['reserve', 'ship']]);
+      expect(await endingOf(sagas.fresh)).toEqual(['completed', ['ship']]);
+    });
   });
 });
 
-describe("on a ledger that today's code created", () => {
-  const rig = useUpgrade();
+exhaustively(() => {
+  describe("on a ledger that today's code created", () => {
+    const rig = useUpgrade();
 
-  test('0.1.0 is refused', async () => {
-    await rig.open();
-    await expectRefused(rig);
+    test('0.1.0 is refused', async () => {
+      await rig.open();
+      await expectRefused(rig);
+    });
   });
 });

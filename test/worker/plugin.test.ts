@@ -1,6 +1,7 @@
 import { bundleWorkflowCode, DefaultLogger, NativeConnection, Worker } from '@temporalio/worker';
 import { stepkeyPlugin } from 'stepkey/worker';
 import { captureLogs, useRig } from '../saga/support/rig';
+import { exhaustively } from '../support/conditions';
 import { held } from '../support/receiver';
 import { unique } from '../support/unique';
 import { until } from '../support/until';
@@ -34,7 +35,9 @@ function counted(options = {}) {
 }
 const create = (options) => Worker.create({ connection, taskQueue, dataConverter, ...options });
 
-test("runs sagas beside a worker's own workflows, activities, interceptors and converter, and replays them", async () => {
+let finished;
+
+test("runs sagas beside a worker's own workflows, activities, interceptors and converter", async () => {
   const [seen, hold] = [[], held()];
   const { plugin, hasNone } = counted();
   const worker = await create({
@@ -64,8 +67,18 @@ test("runs sagas beside a worker's own workflows, activities, interceptors and c
   expect((await rig.sagas.list()).sagas).toHaveLength(1);
   await hasNone();
 
-  const history = await run.workflow.fetchHistory();
-  await Worker.runReplayHistory({ workflowsPath, dataConverter, plugins: [stepkeyPlugin()] }, history, run.workflowId);
+  finished = run;
+});
+
+exhaustively(() => {
+  test('replays such a saga', async () => {
+    const history = await finished.workflow.fetchHistory();
+    await Worker.runReplayHistory(
+      { workflowsPath, dataConverter, plugins: [stepkeyPlugin()] },
+      history,
+      finished.workflowId,
+    );
+  });
 });
 
 test('nothing is left open when Worker.create fails after the plugin has been through', async () => {
@@ -75,25 +88,27 @@ test('nothing is left open when Worker.create fails after the plugin has been th
   expect(await hasNone()).toBe(true);
 });
 
-test('the reconciler runs while the worker does, and one plugin serves several workers', async () => {
-  const { plugin, count, hasNone } = counted();
-  const failureConverterPath = require.resolve('../races/encoding-converter.js');
-  const workflowBundle = await bundleWorkflowCode({
-    workflowsPath,
-    failureConverterPath,
-    plugins: [stepkeyPlugin()],
-    logger,
+exhaustively(() => {
+  test('the reconciler runs while the worker does, and one plugin serves several workers', async () => {
+    const { plugin, count, hasNone } = counted();
+    const failureConverterPath = require.resolve('../races/encoding-converter.js');
+    const workflowBundle = await bundleWorkflowCode({
+      workflowsPath,
+      failureConverterPath,
+      plugins: [stepkeyPlugin()],
+      logger,
+    });
+    const options = { workflowBundle, dataConverter: { ...dataConverter, failureConverterPath }, plugins: [plugin] };
+    const [first, second] = [await create(options), await create({ ...options, taskQueue: unique() })];
+    await hasNone();
+    await second.runUntil(() => until(async () => (await count()) > 0));
+    await hasNone();
+    await first.runUntil(async () => {
+      await expect(first.run()).rejects.toThrow(/already started/);
+      expect(await (await rig.start(chain, { steps: ['charge'] })).result()).toMatchObject({ status: 'completed' });
+    });
+    await hasNone();
   });
-  const options = { workflowBundle, dataConverter: { ...dataConverter, failureConverterPath }, plugins: [plugin] };
-  const [first, second] = [await create(options), await create({ ...options, taskQueue: unique() })];
-  await hasNone();
-  await second.runUntil(() => until(async () => (await count()) > 0));
-  await hasNone();
-  await first.runUntil(async () => {
-    await expect(first.run()).rejects.toThrow(/already started/);
-    expect(await (await rig.start(chain, { steps: ['charge'] })).result()).toMatchObject({ status: 'completed' });
-  });
-  await hasNone();
 });
 
 test('a worker whose converter a later plugin changes does not run', async () => {

@@ -1,6 +1,7 @@
 import { startSaga } from '../../engine/ledger/sagas';
 import { openDatabase } from '../../engine/ledger/open';
 import { captureLogs, useRig } from '../saga/support/rig';
+import { furtherTest } from '../support/conditions';
 import { held, refuse } from '../support/receiver';
 import { unique } from '../support/unique';
 import { until } from '../support/until';
@@ -34,7 +35,7 @@ test.concurrent("a hand-over keeps the definition's priority, under what run was
   expect(priorityOf(id, 'charge.undo')).toMatchObject({ priorityKey: 2, fairnessKey: 'acme' });
 });
 
-test.concurrent('a start that is left to the reconciler keeps it', async () => {
+furtherTest('a start that is left to the reconciler keeps it', async () => {
   const [id, db] = [unique(), await openDatabase(rig.settings)];
   const start = { identity: { scope: '', name: 'chain', key: id }, queue: rig.settings.taskQueue, started: false };
   await startSaga(db, { ...start, input: { id, steps: ['charge'] }, dispatch: { priority } }).finally(() => db.close());
@@ -42,7 +43,7 @@ test.concurrent('a start that is left to the reconciler keeps it', async () => {
   expect(priorityOf(id, 'charge')).toEqual(priority);
 });
 
-test.concurrent("a restart keeps the priority that Temporal's own client gave", async () => {
+furtherTest("a restart keeps the priority that Temporal's own client gave", async () => {
   const hold = held();
   const input = { id: rig.stage({ charge: hold }), steps: ['charge', 'ship'] };
   const start = { workflowId: `chain/${input.id}`, taskQueue: rig.settings.taskQueue, args: [input], priority };

@@ -7,6 +7,7 @@ import { createWorker } from 'stepkey/worker';
 import { z } from 'zod';
 import { stepkey } from '../cli/run';
 import { captureLogs, useRig } from '../saga/support/rig';
+import { exhaustively, furtherTest, table } from '../support/conditions';
 import { drop, inTransit, loseReply, refuse } from '../support/receiver';
 import { unique } from '../support/unique';
 import { until } from '../support/until';
@@ -25,7 +26,9 @@ const at = (place) => [
 const steps = { pay: served('pay'), pack: served('pack'), rush: served('rush', { attentionAfter: '1s' }) };
 const opened = [];
 const keep = (opening) => opening.then((one) => (opened.push(one), one));
-const ledgerWith = (options) => keep(openLedger({ schema: rig.settings.schema, reconcileEvery: false, ...options }));
+/** Apart from the worker's ledger, whose reconciler might settle a doubt before the caller does. */
+const apart = unique();
+const ledgerWith = (options) => keep(openLedger({ schema: apart, reconcileEvery: false, ...options }));
 const sealed = () => Promise.reject(new Rejected('The vault is sealed: s3cret', { code: 'sealed' }));
 
 beforeAll(async () => rig.work({ steps, services: at('worker'), workflowBundle: await workflowBundle() }));
@@ -115,7 +118,7 @@ test('wrong services are refused where they are given', async () => {
   await expect(ledgerWith({ services: [...at('a'), ...at('b')] })).rejects.toThrow(/provided twice/);
 });
 
-test.concurrent.each(['tenant/α %', 'long'.repeat(60)])(
+table(['tenant/α %'], ['long'.repeat(60)])(
   "a direct run, then a worker, get the scope's services %#",
   async (scope) => {
     const sagas = await connect({ ...rig.settings, steps, services: at('caller') });
@@ -137,23 +140,27 @@ test.concurrent('a direct run in a client that has no services is handed over un
   expect(warn).toHaveBeenCalledWith(expect.stringMatching(/uses the service gateway/), 'StepkeyNoServices');
 });
 
-test.concurrent.each(['mended', 'cancelled'])(
-  'a provider that stays down reaches a person, and can be %s',
-  async (end) => {
-    const id = unique();
-    faults.set(id, sealed);
-    const run = rig.follow(await rig.sagas.start(chain, { id, steps: ['rush'] }, { scope: id }), { id });
-    expect((await run.paged('no-services')).message).toMatch(/provider of the service gateway failed/);
-    expect((await run.describe()).steps).toEqual([]);
-    await (end === 'mended' ? faults.delete(id) : run.cancel());
-    expect((await run.result()).status).toBe(end === 'mended' ? 'completed' : 'compensated');
-    expect(run.effects()).toEqual(end === 'mended' ? ['rush'] : []);
-    expect((await run.describe()).attention).toEqual([]);
-    expect(JSON.stringify([logs.map(({ message, meta }) => [message, meta?.cause]), rig.told])).not.toContain('s3cret');
-  },
-);
+exhaustively(() => {
+  test.concurrent.each(['mended', 'cancelled'])(
+    'a provider that stays down reaches a person, and can be %s',
+    async (end) => {
+      const id = unique();
+      faults.set(id, sealed);
+      const run = rig.follow(await rig.sagas.start(chain, { id, steps: ['rush'] }, { scope: id }), { id });
+      expect((await run.paged('no-services')).message).toMatch(/provider of the service gateway failed/);
+      expect((await run.describe()).steps).toEqual([]);
+      await (end === 'mended' ? faults.delete(id) : run.cancel());
+      expect((await run.result()).status).toBe(end === 'mended' ? 'completed' : 'compensated');
+      expect(run.effects()).toEqual(end === 'mended' ? ['rush'] : []);
+      expect((await run.describe()).attention).toEqual([]);
+      expect(JSON.stringify([logs.map(({ message, meta }) => [message, meta?.cause]), rig.told])).not.toContain(
+        's3cret',
+      );
+    },
+  );
+});
 
-test.concurrent('the reconciler finds and undoes a late effect through them', async () => {
+furtherTest('the reconciler finds and undoes a late effect through them', async () => {
   const request = inTransit();
   const run = await rig.start(chain, { steps: ['pay'] }, { pay: [request, refuse] });
   await run.result();
@@ -186,18 +193,20 @@ describe('the test kit', () => {
     expect(visitsOf(visits, id)).toEqual(expect.arrayContaining(['probe  lookup pay', 'probe  send pay.undo']));
   });
 
-  test('a sweep lends them', async () => {
-    const report = await sweep({
-      ...servers,
-      steps,
-      services: at('sweep'),
-      workflowBundle: await workflowBundle(),
-      saga: chain,
-      input: (id) => ({ id, steps: ['pay'] }),
-      effects: ({ id }) => standing(id),
-      only: { step: 'pay', fault: 'reply-lost', direct: true },
-      print() {},
+  exhaustively(() => {
+    test('a sweep lends them', async () => {
+      const report = await sweep({
+        ...servers,
+        steps,
+        services: at('sweep'),
+        workflowBundle: await workflowBundle(),
+        saga: chain,
+        input: (id) => ({ id, steps: ['pay'] }),
+        effects: ({ id }) => standing(id),
+        only: { step: 'pay', fault: 'reply-lost', direct: true },
+        print() {},
+      });
+      expect(report.cells.length).toBeGreaterThan(0);
     });
-    expect(report.cells.length).toBeGreaterThan(0);
   });
 });

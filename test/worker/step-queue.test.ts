@@ -3,6 +3,7 @@ import { connect } from 'stepkey/client';
 import { openLedger } from 'stepkey/step';
 import { createWorker } from 'stepkey/worker';
 import { captureLogs, useRig } from '../saga/support/rig';
+import { exhaustively, furtherTest, table } from '../support/conditions';
 import { inTransit, loseReply, refuse } from '../support/receiver';
 import { unique } from '../support/unique';
 import { until } from '../support/until';
@@ -21,7 +22,14 @@ const steps = { pack: served('pack'), ...on(bank, 'pay', 'fresh'), ...on(idle, '
 
 const stops = [];
 async function workOn(taskQueue, place, steps, options = {}) {
-  const worker = await createWorker({ schema, taskQueue, steps, services: at(place), reconcileEvery: 200, ...options });
+  const worker = await createWorker({
+    schema,
+    taskQueue,
+    steps,
+    services: at(place),
+    reconcileEvery: '1s',
+    ...options,
+  });
   const running = worker.run();
   stops.push(() => (worker.shutdown(), running));
 }
@@ -33,11 +41,13 @@ afterAll(() => Promise.all(stops.map((stop) => stop())));
 
 const placesOf = (id, step) => [...new Set(visitsOf(visits, id).filter((one) => one.includes(` ${step}`)))];
 
-test.concurrent.each([
-  ['pay', false],
-  ['pay', true],
-  ['secret', false],
-])('%s is sent, looked up and undone on its own queue (inline: %s)', async (step, inline) => {
+table(
+  [['pay', false]],
+  [
+    ['pay', true],
+    ['secret', false],
+  ],
+)('%s is sent, looked up and undone on its own queue (inline: %s)', async (step, inline) => {
   const run = await rig.start(chain, { steps: [step, 'pack'], inline }, { [step]: loseReply, pack: refuse });
   expect(await run.closed()).toMatchObject({ status: 'compensated' });
   expect(run.effects()).toEqual([step, `${step}.undo`]);
@@ -59,18 +69,20 @@ test.concurrent('a direct run hands over at such a step, and a reversal goes to 
   expect(visitsOf(visits, id)).toEqual(['caller  send pack', 'bank  send pay', 'bank  send pay.undo']);
 });
 
-test.concurrent.each(['pay', 'secret'])('a late effect of %s is watched for and undone there', async (step) => {
-  const request = inTransit();
-  const run = await rig.start(chain, { steps: [step] }, { [step]: [request, refuse] });
-  await run.closed();
-  request.land();
-  await until(() => run.effects().length === 2);
-  expect(run.effects()).toEqual([step, `${step}.undo`]);
-  expect(visitsOf(visits, run.id).filter((one) => !one.startsWith('bank'))).toEqual([]);
-  expect((await run.describe()).attention).toEqual([]);
+exhaustively(() => {
+  test.concurrent.each(['pay', 'secret'])('a late effect of %s is watched for and undone there', async (step) => {
+    const request = inTransit();
+    const run = await rig.start(chain, { steps: [step] }, { [step]: [request, refuse] });
+    await run.closed();
+    request.land();
+    await until(() => run.effects().length === 2);
+    expect(run.effects()).toEqual([step, `${step}.undo`]);
+    expect(visitsOf(visits, run.id).filter((one) => !one.startsWith('bank'))).toEqual([]);
+    expect((await run.describe()).attention).toEqual([]);
+  });
 });
 
-test.concurrent(
+furtherTest(
   'a queue that nobody polls reaches a person, yields to a cancel, and clears when it is polled',
   async () => {
     const [kept, cancelled] = await Promise.all([0, 1].map(() => rig.start(chain, { steps: ['pack', 'print'] })));
@@ -88,7 +100,7 @@ test.concurrent(
   },
 );
 
-test.concurrent("a step that its queue's workers lack reaches a person, and runs nowhere else", async () => {
+furtherTest("a step that its queue's workers lack reaches a person, and runs nowhere else", async () => {
   const run = await rig.start(chain, { steps: ['fresh'] });
   expect((await run.paged('step-unpolled')).message).toContain(`The workers of task queue ${bank} do not have it`);
   await run.cancel();
@@ -96,7 +108,7 @@ test.concurrent("a step that its queue's workers lack reaches a person, and runs
   expect(run.requests('fresh')).toEqual([]);
 });
 
-test.concurrent('a watch that no reconciler of the queue takes up reaches a person, until one does', async () => {
+furtherTest('a watch that no reconciler of the queue takes up reaches a person, until one does', async () => {
   await workOn(lazy, 'scanner', steps, { reconcileEvery: false });
   const run = await rig.start(chain, { steps: ['scan'] }, { scan: loseReply });
   await run.closed();

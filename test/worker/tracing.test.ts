@@ -3,6 +3,7 @@ import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from '@
 import { defineStep, openLedger, Rejected } from 'stepkey/step';
 import { z } from 'zod';
 import { captureLogs, useRig } from '../saga/support/rig';
+import { table } from '../support/conditions';
 import { inTransit, loseReply, refuse } from '../support/receiver';
 import { unique } from '../support/unique';
 import { until } from '../support/until';
@@ -29,25 +30,22 @@ const childrenOf = (span) =>
 const told = (span) => childrenOf(span).map(({ name, attributes }) => `${name}: ${attributes['stepkey.outcome']}`);
 const inRequest = (work) => tracer.startActiveSpan('request', (span) => work().then(() => (span.end(), span)));
 
-test.concurrent.each(['start', 'run'])(
-  "each send, lookup and undo is a span under the caller's, from %s",
-  async (how) => {
-    const id = rig.stage({ ship: loseReply, wire: refuse });
-    const request = await inRequest(() => rig.sagas[how](chain, { id, steps: ['quote', 'charge', 'ship', 'wire'] }));
-    await rig.sagas.get(chain, id).result();
-    expect([...new Set(told(request))]).toEqual([
-      'send quote: landed',
-      'send charge: landed',
-      'send ship: unknown',
-      'lookup ship: found',
-      'send wire: rejected',
-      'undo ship: landed',
-      'undo charge: landed',
-    ]);
-    const sends = told(request).filter((one) => !one.startsWith('lookup'));
-    expect(sends).toHaveLength(rig.world.log.filter(({ subject }) => subject.startsWith(id)).length);
-  },
-);
+table(['run'], ['start'])("each send, lookup and undo is a span under the caller's, from %s", async (how) => {
+  const id = rig.stage({ ship: loseReply, wire: refuse });
+  const request = await inRequest(() => rig.sagas[how](chain, { id, steps: ['quote', 'charge', 'ship', 'wire'] }));
+  await rig.sagas.get(chain, id).result();
+  expect([...new Set(told(request))]).toEqual([
+    'send quote: landed',
+    'send charge: landed',
+    'send ship: unknown',
+    'lookup ship: found',
+    'send wire: rejected',
+    'undo ship: landed',
+    'undo charge: landed',
+  ]);
+  const sends = told(request).filter((one) => !one.startsWith('lookup'));
+  expect(sends).toHaveLength(rig.world.log.filter(({ subject }) => subject.startsWith(id)).length);
+});
 
 test.concurrent("the reconciler's undo of a late effect joins the saga's trace", async () => {
   const late = inTransit();
