@@ -76,6 +76,17 @@ export function rebuild(evidence: Evidence): StepRow[] {
     }
   }
 
+  /** A lost transaction's undo, if that is no transaction, may stand with nothing to take back. */
+  const isStranded = (row: StepRow): boolean => undos.has(row.key) && isUndoneOutside(steps.get(row.name));
+
+  /** Only a person can weigh that. */
+  function stranded(row: StepRow): StepRow {
+    const undoKey = undos.get(row.key)?.recorded ?? keyOf({ ...row, undoes: row.key, generation: 0 });
+    const why = failure('undone', `Its undo may have landed, under the key ${undoKey}.`);
+    const attention = { reason: 'not-redone', since: now } as const;
+    return { ...failed({ ...row, send: undefined }, why, now), owed: fingerprint(null), attention };
+  }
+
   function answered(row: StepRow, { answer }: CallAccount): StepRow | undefined {
     if (row.state !== 'open') {
       return answer?.is === 'failed' && answer.failure.code === 'undone' && hasEffect(row)
@@ -87,14 +98,7 @@ export function rebuild(evidence: Evidence): StepRow[] {
       return { ...failed(settled, answer.failure, now), skipped: answer.failure.code === 'undone' || undefined };
     if (isTransaction(row)) {
       const isCutOff = isInFailed(row.terms.attempt, attempts.values());
-      // Its undo, if that is no transaction, may stand with nothing to take back. Only a person can weigh that.
-      const isStranded = (fenced || isCutOff) && undos.has(row.key) && isUndoneOutside(steps.get(row.name));
-      if (isStranded) {
-        const undoKey = undos.get(row.key)?.recorded ?? keyOf({ ...row, undoes: row.key, generation: 0 });
-        const why = failure('undone', `Its undo may have landed, under the key ${undoKey}.`);
-        const attention = { reason: 'not-redone', since: now } as const;
-        return { ...failed(settled, why, now), owed: fingerprint(answer?.output), attention };
-      }
+      if ((fenced || isCutOff) && isStranded(row)) return stranded(row);
       if (!answer) return rows.has(row.key) && hasEnded ? failed(settled, STOPPED, now) : undefined;
       // The effect went with its record. A saga that goes forward needs it again.
       if (fenced || isCutOff) return failed(settled, STOPPED, now);
@@ -137,6 +141,10 @@ export function rebuild(evidence: Evidence): StepRow[] {
     const row = answered(rowAt({ name, callId, undoes: null }, values, answer?.key), call);
     if (row) put(row);
   }
+
+  // No run need have called a transaction that a direct run made.
+  for (const row of rows.values())
+    if (isTransaction(row) && row.state === 'open' && !row.owed && isStranded(row)) put(stranded(row));
 
   for (const [key, undo] of undos) {
     const forward = rows.get(key);
