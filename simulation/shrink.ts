@@ -57,6 +57,14 @@ function smallerSagas(saga: SagaPlan): SagaPlan[] {
 
 const SHARED = /commits|deploy|away|outage/;
 
+/** A lost interval is so many statements long, so with fewer sagas it must be shorter to end at the same point. */
+const losingLess = (saga: SagaPlan, share: number): SagaPlan => ({
+  ...saga,
+  faults: saga.faults.map((fault) =>
+    fault.does.includes('commits') ? { ...fault, size: Math.round(fault.size * share * 100) / 100 } : fault,
+  ),
+});
+
 function* smallerCases(found: Case, culprit: number | undefined): Iterable<Case> {
   const { sagas } = found;
   const alone = sagas.filter(({ id }) => id === culprit);
@@ -64,7 +72,7 @@ function* smallerCases(found: Case, culprit: number | undefined): Iterable<Case>
   // Another order of events may show the same fault with no other saga about, or only those whose faults reach all.
   for (const few of withShared.length > 1 ? [alone, withShared] : [alone])
     for (let seed = 0; seed < 40 && few.length < sagas.length && alone.length > 0; seed++)
-      yield { ...found, seed: seed || found.seed, sagas: few };
+      yield { ...found, seed: seed || found.seed, sagas: few.map((saga) => losingLess(saga, 1 - seed / 40)) };
   for (let size = Math.floor(sagas.length / 2); size > 0; size = Math.floor(size / 2))
     for (let at = 0; at < sagas.length; at += size) yield { ...found, sagas: sagas.toSpliced(at, size) };
   if (found.isSlow) yield { ...found, isSlow: undefined };
