@@ -78,7 +78,8 @@ export async function actOnMany(
   }
   const stopping = new AbortController();
   const stop = (): void => stopping.abort();
-  process.once('SIGINT', stop).once('SIGTERM', stop);
+  // Not `once`: npx passes Ctrl-C on, so the signal arrives twice.
+  process.on('SIGINT', stop).on('SIGTERM', stop);
   const progress = setInterval(() => warn(`${ended} of ${remedies.length}`), PROGRESS_EVERY_MS);
   try {
     const tally = await sagas.performAll(remedies, { by, why, onResult, signal: stopping.signal });

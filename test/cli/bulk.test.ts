@@ -140,9 +140,12 @@ exhaustively(() => {
       let progress = '';
       child.stderr.on('data', (chunk) => (progress += chunk));
       await until(() => progress.includes('0 of 20'));
-      child.kill('SIGINT');
-      const before = progress.length;
-      await until(() => progress.length > before);
+      // Under npx, one Ctrl-C arrives twice.
+      for (let signals = 0; signals < 2; signals++) {
+        child.kill('SIGINT');
+        const before = progress.length;
+        await until(() => progress.length > before);
+      }
       await client.query('COMMIT');
     });
     const [out, [code]] = await ending;
