@@ -16,6 +16,7 @@ import { type Exchange, type Telling, tellsOfCompletion } from '../../core/witne
 import { standingIn } from '../../model/facts';
 import type { WaitRow } from '../../model/record';
 import type { StepHead } from '../../model/rows';
+import type { CompiledStep } from '../compile';
 
 export interface CallAccount {
   name: string;
@@ -199,7 +200,7 @@ export function tookOverAfter(exchanges: Exchange[], time: number): boolean {
  * roll back and asked for each themselves. And `rows` has no effect that they never heard to stand, since the direct
  * run must have undone or replaced such a one, in commits that are lost.
  */
-export function accountFor(exchanges: Exchange[], rows: StepHead[]): boolean {
+export function accountFor(exchanges: Exchange[], rows: StepHead[], steps: Map<string, CompiledStep>): boolean {
   const calls = callsIn(exchanges);
   const isAsked = (row: CallRef): boolean =>
     calls.some(({ name, callId }) => name === row.name && callId === row.callId);
@@ -208,6 +209,12 @@ export function accountFor(exchanges: Exchange[], rows: StepHead[]): boolean {
     reply?.is === 'standing' ? [reply.rows] : [],
   );
   if (!outcome && !lists.some((list) => list.every(isAsked))) return false;
+
+  // An effect and its undo that were both outside the ledger have cancelled out, though it has no row of either.
+  const isOutside = (code: CompiledStep['forward' | 'undo'] | undefined): boolean =>
+    typeof code === 'object' && code.kind !== 'transaction';
+  const gone = lists.flat().flatMap(({ key, name }) => (rows.some((row) => row.key === key) ? [] : [steps.get(name)]));
+  if (!gone.every((step) => isOutside(step?.forward) && isOutside(step?.undo))) return false;
 
   const heardOf = new Set([
     ...lists.flat().map(({ key }) => key),

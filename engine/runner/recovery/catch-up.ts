@@ -68,7 +68,7 @@ export async function catchUp(
     };
     const asTold = rebuild(evidence);
     const latest = new Map([...rows, ...asTold].map((row) => [row.key, row]));
-    const isPartial = tookOver && !accountFor(exchanges, [...latest.values()]);
+    const isPartial = tookOver && !accountFor(exchanges, [...latest.values()], steps);
     if (isPartial) await markBlind(sql, id);
     const rebuilt = isPartial ? rebuild({ ...evidence, blind: true }) : asTold;
     for (const row of rebuilt) await putStep(sql, { ...row, rebuilt: true });
