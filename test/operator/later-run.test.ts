@@ -60,7 +60,7 @@ furtherTest(
   },
 );
 
-test.concurrent('a step added after the old ones needs nobody', async () => {
+furtherTest('a step added after the old ones needs nobody', async () => {
   const run = await redeployed(['charge', 'ship']);
   expect([(await run.result()).status, run.effects()]).toEqual(['completed', ['charge', 'ship']]);
   expect(rig.told.filter((told) => told.workflowId === run.workflowId && told.reason !== 'abandoned')).toEqual([]);

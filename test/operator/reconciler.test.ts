@@ -171,20 +171,22 @@ test('doctor names a task queue on which a saga waits with no worker', async () 
   expect(await pollers()).toMatchObject({ status: 'failed', detail: expect.stringContaining(taskQueue) });
 });
 
-test('after retention a replay is told so and runs nothing, and what is open or watched is kept', async () => {
-  const [done, ...kept] = await Promise.all([
-    rig.start(chain, { steps: ['charge'] }),
-    rig.watched('ship'),
-    rig.start(approved),
-  ]);
-  await done.closed();
-  await rig.sagas.reconcile({ retention: { values: 0 } });
-  const replay = await rig.start(chain, done.input);
-  await expect(replay.result()).rejects.toMatchObject({ name: 'ResultExpired', status: 'completed' });
-  await rig.resetToStart(done);
-  expect([await done.closed(), done.effects()]).toEqual([{ status: 'completed', expired: true }, ['charge']]);
+exhaustively(() =>
+  test('after retention a replay is told so and runs nothing, and what is open or watched is kept', async () => {
+    const [done, ...kept] = await Promise.all([
+      rig.start(chain, { steps: ['charge'] }),
+      rig.watched('ship'),
+      rig.start(approved),
+    ]);
+    await done.closed();
+    await rig.sagas.reconcile({ retention: { values: 0 } });
+    const replay = await rig.start(chain, done.input);
+    await expect(replay.result()).rejects.toMatchObject({ name: 'ResultExpired', status: 'completed' });
+    await rig.resetToStart(done);
+    expect([await done.closed(), done.effects()]).toEqual([{ status: 'completed', expired: true }, ['charge']]);
 
-  await rig.sagas.reconcile({ retention: { values: 0, keys: 0 } });
-  await expect(done.describe()).rejects.toMatchObject({ name: 'NotFound' });
-  for (const run of kept) expect(await run.describe()).toMatchObject({ expired: false });
-});
+    await rig.sagas.reconcile({ retention: { values: 0, keys: 0 } });
+    await expect(done.describe()).rejects.toMatchObject({ name: 'NotFound' });
+    for (const run of kept) expect(await run.describe()).toMatchObject({ expired: false });
+  }),
+);
