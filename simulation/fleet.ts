@@ -62,6 +62,10 @@ export class Fleet {
     return wake;
   }
 
+  get lacksSteps(): boolean {
+    return this.lacks.length > 0;
+  }
+
   /** Replaces every worker with one that lacks these steps. */
   deploy(lacks: string[]): void {
     this.lacks = lacks;

@@ -21,9 +21,11 @@ interface Account {
 
 export function* ofSaga(world: World, customer: Customer): Iterable<string> {
   const { plan, told: everTold, reversal } = customer;
-  // Nothing remembers an ending that was lost before there was a workflow, so the caller's repeat may end otherwise.
+  // Nothing remembers an ending that was lost before a workflow had begun, so the caller's repeat may end otherwise.
   const lostAt = world.losses.lostEndings.get(plan.id) ?? -1;
-  const told = everTold.filter(({ at, isDirect }, index) => !isDirect || at > lostAt || index === everTold.length - 1);
+  const told = everTold.filter(
+    ({ at, hasWitness }, index) => hasWitness || at > lostAt || index === everTold.length - 1,
+  );
   const [first] = told;
   if (!first) return yield 'Its caller was never told an outcome.';
   if (!told.every(({ outcome }) => isDeepStrictEqual(outcome, first.outcome)))
@@ -37,8 +39,10 @@ export function* ofSaga(world: World, customer: Customer): Iterable<string> {
 
   const ordered = accounts.filter((account) => hasOrder(world, plan, account));
   yield* ofOrder(plan, ordered);
-  const afterwards = ordered.find(({ entries }) => entries.some(({ at, isByHand }) => at > first.at && !isByHand));
-  if (afterwards && !reversal) yield `Call ${afterwards.id} changed at the receiver after the ending was told.`;
+  const isAfterwards = ({ number, isByHand }: Entry): boolean =>
+    !isByHand && number >= first.entry && number < (reversal?.entry ?? Infinity);
+  const afterwards = ordered.find(({ entries }) => entries.some(isAfterwards));
+  if (afterwards) yield `Call ${afterwards.id} changed at the receiver after the ending was told.`;
 }
 
 function accountsOf({ books }: World, { id: saga, program }: SagaPlan): Account[] {
@@ -80,7 +84,7 @@ function* ofStanding(world: World, { plan, reversal }: Customer, outcome: Outcom
   // Only a notice speaks of these: that of the interval, or for a saga that the ledger still has, one of its own.
   if (unwitnessed.some(({ isByHand }) => isByHand || isNamed || losses.lostWhole.has(plan.id))) return;
   // A transaction that was lost is in no book.
-  if (isNamed && step.forward.kind === 'transaction') return;
+  if (isNamed && losses.transactions.some(({ saga, call }) => saga === plan.id && call === id)) return;
 
   const replacements = replacer?.entries.filter(({ change }) => change > 0) ?? [];
   if (replacements.length > 0) {
@@ -100,8 +104,8 @@ function* ofStanding(world: World, { plan, reversal }: Customer, outcome: Outcom
 }
 
 /** An effect that broke `settle` comes when it likes. What a loss took is made again later, or not at all. */
-function hasOrder({ losses }: World, plan: SagaPlan, { step, entries, replacer }: Account): boolean {
-  const isRedone = losses.touched.has(plan.id) && `${step.name} ${replacer?.step.name}`.includes('transaction');
+function hasOrder({ losses }: World, plan: SagaPlan, { id, entries, replacer }: Account): boolean {
+  const isRedone = losses.transactions.some(({ saga, call }) => saga === plan.id && [id, replacer?.id].includes(call));
   const isUnwitnessed = [...entries, ...(replacer?.entries ?? [])].some(losses.isUnwitnessed);
   return !isRedone && !isUnwitnessed && !entries.some(({ isTooLate }) => isTooLate);
 }

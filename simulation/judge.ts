@@ -24,7 +24,7 @@ export function judge(world: World): Wrong[] {
 }
 
 /** Whether the faults that happened can account for this page. */
-function isCalledFor(world: World, { reason, step = '' }: Attention, saga: number | undefined): boolean {
+function isCalledFor(world: World, { reason, step = '', message }: Attention, saga: number | undefined): boolean {
   const { faults, books, losses } = world;
   const own = (name: RegExp): boolean => faults.has(name, saga);
   const wasDisturbed = own(/./) || faults.has(/dies|freezes|deploy|away|outage|statement/);
@@ -34,8 +34,10 @@ function isCalledFor(world: World, { reason, step = '' }: Attention, saga: numbe
 
   switch (reason as string) {
     case 'in-doubt':
+      // A loss may have taken a person's retry, under a key that no lookup asks about.
+      if (isLost && message.includes('retried')) return true;
       return (
-        isLost || (wasDisturbed && typeof manner === 'object' && !manner.hasLookup && manner.kind !== 'transaction')
+        (wasDisturbed || isLost) && typeof manner === 'object' && !manner.hasLookup && manner.kind !== 'transaction'
       );
     case 'duplicate':
       // A report that comes after the key window may be of a request that left after it.

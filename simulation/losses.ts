@@ -10,6 +10,8 @@ export class Losses {
   readonly lostWhole = new Set<number>();
   /** By saga: when a loss took its ending. */
   readonly lostEndings = new Map<number | undefined, number>();
+  /** The transactions that went with the commits. */
+  readonly transactions: Entry[] = [];
   private readonly lostKeys = new Set<string>();
   mayBegin = true;
   private statementsLeft = 0;

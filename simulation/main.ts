@@ -1,5 +1,6 @@
 import { writeFile } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
+import { resolve } from 'node:path';
 import { Command } from 'commander';
 import { wholeNumber } from '../engine/cli/options';
 import type { Case } from './case';
@@ -48,6 +49,8 @@ async function shrunk({ wrongs: [first], ...failure }: Failure, play: Play): Pro
 
 async function main(): Promise<number> {
   const { seed, sagas, json } = options;
+  if (json && options.case?.some((file) => resolve(file) === resolve(json)))
+    throw new Error(`The report would overwrite the case ${json}. Give --json another file.`);
   // A path that cannot be written fails now, and no earlier report is left to be taken for this one.
   if (json) await writeFile(json, '');
   const saved = await Promise.all((options.case ?? []).map(readCase));
@@ -69,7 +72,8 @@ async function main(): Promise<number> {
         const found = caseAt(index);
         const { wrongs, digest, statements, tally: own } = await play(found);
         totals.sagas += found.sagas.length;
-        totals.wrong += new Set(wrongs.map(({ saga }) => saga)).size;
+        // A problem of the whole case counts as one saga, unless some saga is to blame.
+        totals.wrong += new Set(wrongs.flatMap(({ saga }) => saga ?? [])).size || Math.min(wrongs.length, 1);
         totals.statements += statements;
         totals.digest = (totals.digest + digest * 2 ** 32) % 2 ** 32;
         for (const [what, counts] of Object.entries(own) as [keyof Tally, Tally[keyof Tally]][])
@@ -77,7 +81,9 @@ async function main(): Promise<number> {
         if (totals.sagas % PROGRESS_EVERY === 0) console.error(`${totals.sagas} sagas, ${totals.wrong} wrong so far.`);
         if (wrongs.length > 0) failures.push({ index, wrongs, case: found });
         if (wrongs.length > 0)
-          console.error(`Case ${index}, saga ${wrongs[0]?.saga ?? 'any'}: ${wrongs[0]?.problem.slice(0, 400)}`);
+          console.error(
+            `Case ${options.case?.[index] ?? index}, saga ${wrongs[0]?.saga ?? 'any'}: ${wrongs[0]?.problem.slice(0, 400)}`,
+          );
       }
     }),
   );

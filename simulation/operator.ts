@@ -3,7 +3,6 @@ import { type Attention, type Description, NotFound, Refused, Unavailable } from
 import { handleOf } from '../engine/client/handle';
 import { list } from '../engine/client/list';
 import { perform } from '../engine/client/perform';
-import { isWithin } from '../engine/core/attempts';
 import type { Remedy } from '../engine/core/remedy';
 import { balance } from './books';
 import { hash } from './dice';
@@ -159,9 +158,13 @@ export class Operator {
           remedy: effect && balance(books.of(effect.saga, effect.call)) <= 0 ? offered('skip') : offered('resume'),
         };
       }
-      case 'not-redone':
-        return receivers.isSettled(otherKey) ? (this.redoByHand(key, saga), { remedy: offered('resolve') }) : undefined;
+      case 'not-redone': {
+        if (!receivers.isSettled(otherKey)) return undefined;
+        const isThere = this.redoByHand(key, !!offered('resolve', { landed: true }), otherKey);
+        return { remedy: offered('resolve', { landed: isThere }) };
+      }
       case 'lost-commits':
+        if (message.includes('lack the step') && this.world.fleet.lacksSteps) return undefined;
         return { remedy: offered('acknowledge') };
       case 'stuck':
         return { remedy: undefined };
@@ -179,16 +182,15 @@ export class Operator {
     return { remedy };
   }
 
-  /** Makes a lost transaction's write if the saga relies on it, and takes back an undo that has lost its effect. */
-  private redoByHand(key: string, saga: Description): void {
+  /** Makes a lost transaction's write if that is offered, and else takes back its undo. True if the write is there. */
+  private redoByHand(key: string, mayWrite: boolean, undoKey: string): boolean {
     const { books, receivers } = this.world;
     const order = receivers.transactionUnder(key);
-    if (!order) return;
-    const left = balance(books.of(order.saga, order.call));
-    const step = saga.steps.find((one) => one.key === key);
-    const failed = saga.attempts.filter(({ failure, path }) => failure && isWithin(step?.attempt ?? '', path));
-    const isReliedOn = ['running', 'completed'].includes(saga.phase) && failed.length === 0;
-    if (left < (isReliedOn ? 1 : 0)) this.byHand({ ...order, key, change: 1, at: now() });
+    if (!order) return false;
+    const isThere = (): boolean => books.entries.some((entry) => entry.key === key && entry.change > 0);
+    if (mayWrite ? !isThere() : balance(books.of(order.saga, order.call)) < 0)
+      this.byHand({ ...order, key: mayWrite ? key : `extra ${undoKey}`, change: 1, at: now() });
+    return isThere();
   }
 
   private undoByHand(key: string): void {

@@ -1,37 +1,56 @@
 // A case can be written by hand, and one with a misspelt fault would pass without having tried anything.
 import { readFile } from 'node:fs/promises';
 import { z } from 'zod';
-import { type Case, LEDGER_FAULTS, MEDDLING, nodesIn, POINTS, PROCESS_FAULTS, RECEIVER_FAULTS } from './case';
+import { type Case, LEDGER_FAULTS, MEDDLING, POINTS, PROCESS_FAULTS, RECEIVER_FAULTS } from './case';
 import { stepPlan } from './catalogue';
 
-const fault = z.object({
+const [id, ms, only] = [z.int().min(0), z.number().min(0), z.strictObject];
+const call = only({ do: z.literal('call'), id, step: z.string().refine(stepPlan, 'There is no such step.') });
+const program: z.ZodType = z.lazy(() =>
+  z.array(
+    z.discriminatedUnion('do', [
+      call,
+      only({ do: z.literal('attempt'), id, body: program, timeoutMs: ms.optional(), fallback: program.optional() }),
+      only({ do: z.literal('sleep'), id, ms }),
+      only({
+        do: z.enum(['event', 'approval']),
+        id,
+        timeoutMs: ms.optional(),
+        answer: z.enum(['yes', 'no']).optional(),
+      }),
+      only({ do: z.literal('all'), branches: z.array(program) }),
+      only({ do: z.enum(['race', 'any']), operands: program }),
+      only({ do: z.literal('try'), body: program, fallback: program }),
+      only({ do: z.literal('branch'), id, yes: program, no: program }),
+      only({ do: z.literal('undo'), call, between: program }),
+      only({ do: z.literal('replace'), call, between: program, by: call }),
+      only({ do: z.literal('abort') }),
+    ]),
+  ),
+);
+const fault = only({
   on: z.enum(POINTS),
-  at: z.int(),
+  at: id,
   does: z.enum([...PROCESS_FAULTS, ...LEDGER_FAULTS, ...RECEIVER_FAULTS, ...MEDDLING]),
-  size: z.number(),
-  until: z.int().optional(),
+  size: z.number().min(0).max(1),
+  until: id.optional(),
 });
-const saga = z.object({
-  id: z.int(),
+const saga = only({
+  id,
   how: z.enum(['start', 'run', 'once']),
-  atMs: z.number(),
-  program: z.array(z.object()),
+  atMs: ms,
+  program,
+  locks: z.array(z.string()).optional(),
+  hasDeadline: z.literal(true).optional(),
+  reverse: id.or(z.literal('all')).optional(),
   faults: z.array(fault),
 });
-const outline = z.object({ seed: z.number(), sagas: z.array(saga).min(1) });
-
-const KINDS = 'call attempt sleep event approval all race any try branch undo replace abort'.split(' ');
+const whole = only({ seed: z.number(), isSlow: z.literal(true).optional(), sagas: z.array(saga).min(1) });
 
 export async function readCase(file: string): Promise<Case> {
-  const text = await readFile(file, 'utf8');
+  const text = new TextDecoder().decode(await readFile(file));
   try {
-    const found = JSON.parse(text) as Case;
-    outline.parse(found);
-    for (const node of found.sagas.flatMap(({ program }) => nodesIn(program))) {
-      if (!KINDS.includes(node.do)) throw new Error(`A program cannot do "${node.do}".`);
-      if (node.do === 'call' && !stepPlan(node.step)) throw new Error(`There is no step "${node.step}".`);
-    }
-    return found;
+    return whole.parse(JSON.parse(text)) as Case;
   } catch (error) {
     const why = error instanceof z.ZodError ? z.prettifyError(error) : (error as Error).message;
     throw new Error(`${file} is not a case, as simulation/case.ts describes one. ${why}`, { cause: error });

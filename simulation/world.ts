@@ -4,7 +4,7 @@ import type { Saga } from 'stepkey/workflow';
 import { list } from '../engine/client/list';
 import { identify, ONCE_PREFIX, sagaId } from '../engine/core/identity';
 import { sagaOf } from './body';
-import { Books } from './books';
+import { Books, type Entry } from './books';
 import type { Call, Case, SagaPlan } from './case';
 import { type Times, timesOf } from './catalogue';
 import { Customer } from './customer';
@@ -125,7 +125,9 @@ export class World {
   async loseCommits(): Promise<Lost> {
     const lost = await this.database.loseCommits();
     const committed = await this.committed();
-    this.books.entries = this.books.entries.filter((entry) => !entry.isTransaction || committed.has(entry.number));
+    const isLost = ({ isTransaction, number }: Entry): boolean => !!isTransaction && !committed.has(number);
+    this.losses.transactions.push(...this.books.entries.filter(isLost));
+    this.books.entries = this.books.entries.filter((entry) => !isLost(entry));
     return lost;
   }
 

@@ -33,8 +33,6 @@ export type StepReply =
       recorded?: string | undefined;
       /** The `printOf` the row's fixed input. */
       drew?: string | undefined;
-      /** The effect is lost if its record is. A worker that lacks the step could not tell that. */
-      isTransaction?: true | undefined;
     }
   | { is: 'oversize'; bytes: number }
   | { is: 'failed'; key: string; failure: Failure; recorded?: string | undefined }

@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { writeStep } from '../../engine/ledger/steps';
+import { resolvedNotLanded } from '../../engine/model/interventions';
 import { busy, drop, loseReply } from '../support/receiver';
 import { HOUR, useLedger } from './support/ledger';
 import { operation } from './support/operation';
@@ -43,6 +45,27 @@ test('a row in doubt is not finished as a transaction, and goes on when the old 
   expect(await op.finish()).toMatchObject({ is: 'landed' });
   expect([await op.effects(), (await op.saga()).flagged]).toEqual([1, false]);
 });
+
+test.each([
+  ['a lookup', {}, 2],
+  ['none', { lookup }, 1],
+])(
+  'a row in doubt with %s goes on as a transaction, once a person says that nothing landed',
+  async (_, code, pages) => {
+    const op = await operation(ledger, { kind: 'keyed', ...code }, drop);
+    await op.turn();
+    op.deploy({ kind: 'transaction' });
+    op.options.kind = 'transaction';
+    // The first answer ends the doubt, and the second the watch.
+    for (let page = 0; page < pages; page++) {
+      expect(await op.finish()).toMatchObject({ is: 'parked', concern: { reason: 'step-changed' } });
+      const row = await op.row();
+      await writeStep(ledger.db, row, resolvedNotLanded(row, Date.now()));
+    }
+    expect(await op.finish()).toMatchObject({ is: 'landed' });
+    expect(await op.effects()).toBe(1);
+  },
+);
 
 test.each([
   ['is gone', undefined],

@@ -155,12 +155,12 @@ export const replyTo = (verdict: Verdict, room: number, schema: string): StepRep
 function toReply(verdict: Carried, room: number, schema: string): StepReply | Again {
   switch (verdict.is) {
     case 'landed': {
-      const { key, isRead, drew, isTransaction } = verdict;
+      const { key, isRead, drew } = verdict;
       const { json: output, types } = verdict.taken;
       const bytes = byteLength(JSON.stringify(output) ?? null) + byteLength(JSON.stringify(types) ?? null);
       return bytes > room
         ? { is: 'oversize', bytes }
-        : { is: 'landed', key, output, types, bytes, recorded: isRead ? undefined : key, drew, isTransaction };
+        : { is: 'landed', key, output, types, bytes, recorded: isRead ? undefined : key, drew };
     }
     case 'failed': {
       const { isRead, ...reply } = verdict;
