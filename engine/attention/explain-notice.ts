@@ -10,7 +10,7 @@ const CAUSES: Record<LossCause, string> = {
 };
 
 export function explainNotice(
-  { reason, detail = '', loss, receiver, failingSince = 0, pausedSince = 0 }: SagaFlag,
+  { reason, detail = '', loss, step, receiver, failingSince = 0, pausedSince = 0 }: SagaFlag,
   id: string,
 ): Explanation {
   const done = (when: string): Explanation[1] => [when, to('acknowledge', id)];
@@ -30,6 +30,12 @@ export function explainNotice(
     return [
       `${detail} Nothing is sent for it here. If its ledger was replaced, point the workers back at it. If two ledgers share a task queue, give each its own namespace.`,
       done('The workflow is with its own ledger again, or you have dealt with its effects and terminated it'),
+    ];
+  }
+  if (step) {
+    return [
+      `The ledger has lost commits, and the sagas that called ${step} in them cannot be rebuilt while the workers lack the step. One is ${detail}. Deploy the step, and they go on.`,
+      done('The step is deployed. Or it is gone for good, and you will check what it did at its receiver'),
     ];
   }
   if (!loss) {

@@ -16,6 +16,30 @@ function ifNotLanded(row: StepHead, { saga }: SagaRecord): string {
   return `it is sent again under the same key${isOnce(saga) && !row.undoes ? ', at the next call' : ''}`;
 }
 
+function explainNotRedone(row: StepHead): Explanation {
+  const { key, state, failure, undoneAs } = row;
+  const lost = `${labelOf(row)} was a transaction in commits that the ledger lost`;
+  const there = to('resolve', key, { landed: true });
+  if (state !== 'failed') {
+    return [
+      `${lost}, and the saga had gone on from it. Made again, it gave another output than the saga has.`,
+      ['You have put your tables right by hand', there],
+    ];
+  }
+  const undo = undoneAs ? ` Its undo may have landed, under the key ${undoneAs}. Look for that at the receiver.` : '';
+  const gone: Offer = [
+    'Its write stays gone, and you have put right what relied on it',
+    to('resolve', key, { landed: false }),
+  ];
+  return failure?.code === 'undone' || failure?.code === 'stopped'
+    ? [`${lost}, so its effect is gone.${undo}`, gone]
+    : [
+        `${lost}, and the saga had gone on from it. Made again, it failed.${undo}`,
+        ['You have made its write by hand: it is undone if the saga does not keep it', there],
+        gone,
+      ];
+}
+
 export function explainStep({ reason, detail }: Concern<StepReason>, row: StepHead, found: SagaRecord): Explanation {
   const { key, sends } = row;
   const step = labelOf(row);
@@ -79,12 +103,7 @@ export function explainStep({ reason, detail }: Concern<StepReason>, row: StepHe
         ['You have undone all but the first by hand: the attention clears', landed[1]],
       ];
     case 'not-redone':
-      return [
-        row.failure?.code === 'undone'
-          ? `${step} was a transaction in commits that the ledger lost, so its effect is gone. ${row.failure.message} Look for that at the receiver.`
-          : `${step} was a transaction in commits that the ledger lost, and the saga had gone on from it. Made again, it ${row.state === 'failed' ? 'failed' : 'gave another output than the saga has'}.`,
-        ['You have put your tables right by hand', to('resolve', key, { landed: true })],
-      ];
+      return explainNotRedone(row);
     case 'late-effect':
       return [`${step} was recorded as failed and then landed after all, under key ${key}. It has no undo.`, skip];
     case 'undo-refused':

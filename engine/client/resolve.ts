@@ -3,8 +3,9 @@ import { InvalidInput } from '../core/errors';
 import type { Seen } from '../core/remedy';
 import { snapshot } from '../core/fixed';
 import { fingerprint } from '../core/identity';
+import { readCall } from '../ledger/decisions';
 import type { StepRow } from '../model/rows';
-import { redoneByHand, resolvedLanded, resolvedNotLanded } from '../model/interventions';
+import { resolvedLanded, resolvedNotLanded, resolvedRedo } from '../model/interventions';
 import { type Landing } from '../model/transitions';
 import { hasEffect } from '../model/facts';
 import { fromJson, keepOutput } from '../runner/values';
@@ -34,12 +35,16 @@ export async function resolve(context: ClientContext, key: string, resolution: R
       const row = await rowOf(sql, key);
       if (!row.attention) throw movedOn(row);
       requireAsSeen(row, resolution);
-      const isReliedOn = ['running', 'completed'].includes(saga.status) && !isInFailed(row.terms.attempt, attempts);
+      const isWanted =
+        ['running', 'completed'].includes(saga.status) &&
+        !isInFailed(row.terms.attempt, attempts) &&
+        !(await readCall(sql, sagaId, row)).dropped;
       await rewrite(sql, key, now, (row) => {
-        if (!resolution.landed) return resolvedNotLanded(row, now);
-        return row.attention?.reason === 'not-redone'
-          ? redoneByHand(row, isReliedOn)
-          : resolvedLanded(row, outputFor(context, row, resolution.output), now);
+        if (row.attention?.reason === 'not-redone')
+          return resolvedRedo(row, resolution.landed ? (isWanted ? 'kept' : 'unwanted') : 'gone', now);
+        return resolution.landed
+          ? resolvedLanded(row, outputFor(context, row, resolution.output), now)
+          : resolvedNotLanded(row, now);
       });
       return true;
     },
@@ -49,7 +54,7 @@ export async function resolve(context: ClientContext, key: string, resolution: R
 }
 
 function outputFor({ steps }: ClientContext, row: StepRow, given: unknown): Landing | undefined {
-  if (row.undoes || row.owed || (given === undefined && hasEffect(row) && !row.unusable)) return undefined;
+  if (row.undoes || (given === undefined && hasEffect(row) && !row.unusable)) return undefined;
   return checkOutput(steps, row.name, given);
 }
 

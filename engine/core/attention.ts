@@ -56,6 +56,8 @@ export interface SagaConcern extends Concern<SagaReason> {
   receiver?: string;
   failingSince?: number;
   pausedSince?: number;
+  /** The step without which a saga cannot be rebuilt. */
+  step?: string;
   /** The steps it is about. */
   keys?: string[];
   /** The failed step that an operator may have tried afresh. */

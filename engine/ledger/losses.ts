@@ -39,8 +39,9 @@ export async function raiseNotice(
   reason: 'other-ledger' | 'lost-commits',
   key: string,
   detail: string,
-): Promise<void> {
-  await sql.call('raise_notice', [reason, key, sql.hideIn({ detail })]);
+  step?: string,
+): Promise<string> {
+  return (await sql.call<string>('raise_notice', [reason, key, sql.hideIn({ detail, step })])).result;
 }
 
 interface Comparison {

@@ -31,9 +31,18 @@ export function resolvedLanded(row: StepRow, landing: Landing | undefined, now: 
   return row.unusable ? { ...next, unusable: undefined } : endWatch(next, row);
 }
 
-/** A person has put right what a lost transaction wrote. If the saga still relies on that write, it stands from now on. */
-export const redoneByHand = (row: StepRow, isReliedOn: boolean): StepRow =>
-  unflagged({ ...row, owed: undefined, ...(isReliedOn && { state: 'landed', failure: undefined }) });
+/**
+ * A person says whether a lost transaction's write is there. One that the saga has no more use for is a late effect,
+ * which the reconciler undoes.
+ */
+export function resolvedRedo(row: StepRow, write: 'kept' | 'unwanted' | 'gone', now: number): StepRow {
+  const next = unflagged({ ...row, owed: undefined, undoneAs: undefined });
+  if (row.state === 'landed') return write === 'gone' ? resolvedNotLanded(row, now) : next;
+  if (write === 'gone') return next;
+  if (row.failure?.code === 'undone')
+    throw new Refused(`The ledger lacks what it would need to undo ${row.key}. See: stepkey show ${row.key}`);
+  return write === 'kept' ? { ...next, state: 'landed', failure: undefined } : { ...next, late: true, lateAt: now };
+}
 
 export function resolvedNotLanded(row: StepRow, now: number): StepRow {
   if (hasEffect(row)) throw new Refused(`${row.key} is known to have landed. To deal with it by hand, use skip.`);

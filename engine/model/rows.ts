@@ -130,6 +130,8 @@ export interface Progress {
    * must give the output that has this fingerprint.
    */
   owed?: string | undefined;
+  /** The key of that transaction's undo, which is outside the ledger and may have been sent. */
+  undoneAs?: string | undefined;
   errors?: { at: number; message: string }[] | undefined;
 }
 

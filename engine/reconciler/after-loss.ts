@@ -57,7 +57,8 @@ export class AfterLoss {
 
     const search = async (): Promise<void> => {
       for await (const id of own.history.search(own.taskQueue, loss)) {
-        await db.catchUp(id);
+        // One that must wait for a deploy is recorded all the same, and its visits try again.
+        await db.catchUp(id).catch((error: unknown) => (error instanceof Behind ? undefined : Promise.reject(error)));
         if (this.isStopped()) return;
       }
       // Temporal's list lags, so an early search is not the last.

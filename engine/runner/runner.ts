@@ -246,6 +246,9 @@ export class Runner {
     if (passed) return passed;
     const step = this.steps.get(row.name);
     const forward = row.undoes && (await readStep(this.db, row.undoes));
+    // A loss has put its effect in doubt again, and until that is settled there is no output for the undo to go by.
+    if (forward && forward.row.state === 'open')
+      return { is: 'wait', key, ms: POLL_MS, on: 'another send', sent: false };
     const binding = forward ? bindUndo(step, forward.row) : bindForward(step, row);
     const turn = await (role === 'deputy'
       ? this.turn(view, binding, 'sender', { isGivenUp: () => true })

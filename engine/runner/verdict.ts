@@ -11,15 +11,7 @@ import { readOutput } from './values';
 
 /** Where one turn of the runner left a step. `sent` says that this turn made a send. */
 export type Verdict =
-  | {
-      is: 'landed';
-      key: string;
-      output: unknown;
-      sent: boolean;
-      isRead?: true;
-      drew?: string | undefined;
-      isTransaction?: true | undefined;
-    }
+  | { is: 'landed'; key: string; output: unknown; sent: boolean; isRead?: true; drew?: string | undefined }
   | { is: 'failed'; key: string; failure: Failure; isRead?: true }
   /** Not finished: call again in `ms`. */
   | {
@@ -79,8 +71,7 @@ export function finished({ view: { row, expired }, sent }: RowTurn, step: Compil
   if (expired) return { is: 'expired' };
   if (row.unusable) return { is: 'parked', key, concern: { reason: 'bad-output' } };
   try {
-    const isTransaction = row.terms.kind === 'transaction' || undefined;
-    return { is: 'landed', key, output: readOutput(step, row), sent, drew: printOf(row.fixedInput), isTransaction };
+    return { is: 'landed', key, output: readOutput(step, row), sent, drew: printOf(row.fixedInput) };
   } catch (error) {
     return { is: 'blocked', key, reason: 'step-changed', detail: messageOf(error) };
   }

@@ -12,7 +12,7 @@ import type { SagaRow, StepHead } from '../model/rows';
 import { flagSaga, readSaga, setQueue, setRun } from '../ledger/sagas';
 import { standingIn } from '../model/facts';
 import type { Sync } from '../reconciler/sync';
-import { attemptsIn, callsIn } from '../runner/recovery/account';
+import { attemptsIn, callsIn, givesUp } from '../runner/recovery/account';
 import { redoOwed } from '../runner/recovery/owed';
 import type { Runner } from '../runner/runner';
 import { raise } from '../runner/saga/attention';
@@ -164,7 +164,7 @@ export function gate(runner: Runner, sync: Sync, flagged: () => void): Gate {
     const repeated = asker.repeated || !!saga.attention;
     const reply = await underTrace(saga.dispatch?.trace, () => serve({ ...asker, repeated }));
     const { is, recorded } = reply as Telling;
-    if (is === 'aborted' || is === 'won') await tellIfBlind();
+    if (givesUp(reply as Telling)) await tellIfBlind();
     // A row that was lost just now looks as if it had nothing to undo, and the run would go on past it.
     if ((request as Partial<StepRequest>).do === 'undo' && !recorded && (is === 'done' || is === 'refused')) {
       const after = await compare(id, knows);

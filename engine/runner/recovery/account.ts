@@ -7,6 +7,7 @@ import {
   type Bookkeeping,
   type CallRef,
   type GivenUp,
+  type RowRef,
   type StepReply,
   type StepRequest,
   type WaitRequest,
@@ -226,6 +227,23 @@ export function accountFor(exchanges: Exchange[], rows: StepHead[], steps: Map<s
     ({ key, terms, late }) => heardOf.has(key) || terms.undo !== 'effect' || late,
   );
 }
+
+/** Whether a run has ended, or has decided that some effects must go. */
+export const hasGivenUp = (exchanges: Exchange[]): boolean =>
+  !!outcomeIn(exchanges) || exchanges.some(({ reply }) => givesUp((reply ?? {}) as Telling));
+
+/** An attempt has failed, or a race has a loser. */
+export const givesUp = ({ is }: Telling): boolean => is === 'aborted' || is === 'won';
+
+/** The effects that a run was told to undo. */
+export const listedIn = (exchanges: Exchange[]): RowRef[] =>
+  [
+    ...ofType(exchanges, 'stepkey.rollback'),
+    ...ofType(exchanges, 'stepkey.attempt'),
+    ...ofType(exchanges, 'stepkey.complete'),
+  ].flatMap(({ reply }) =>
+    reply?.is === 'aborted' ? reply.standing : reply?.is === 'standing' || reply?.is === 'dropped' ? reply.rows : [],
+  );
 
 /** Why the saga was fenced, if a run heard that it was. */
 export function fenceIn(exchanges: Exchange[]): Failure | undefined {

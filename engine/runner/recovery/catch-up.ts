@@ -5,6 +5,7 @@ import { store } from '../../core/json';
 import type { Outcome } from '../../core/outcome';
 import type { Exchange } from '../../core/witness';
 import type { Sql } from '../../ledger/database';
+import { Behind } from '../../ledger/failures';
 import {
   type Loss,
   markBlind,
@@ -20,7 +21,7 @@ import { completeSaga, readSaga, rollBackSaga } from '../../ledger/sagas';
 import { readStep } from '../../ledger/steps';
 import type { SagaRow, StepRow } from '../../model/rows';
 import type { Runner } from '../runner';
-import { accountFor, fenceIn, outcomeIn, tookOverAfter, usedIn, withoutHearsay } from './account';
+import { accountFor, callsIn, fenceIn, hasGivenUp, outcomeIn, tookOverAfter, usedIn, withoutHearsay } from './account';
 import { putDecisions } from './decisions';
 import { isOwed, redoOwed } from './owed';
 import { rebuild } from './rebuild';
@@ -48,6 +49,8 @@ export async function catchUp(
   const blind = told.blind || !!firstHand;
   const [fence, outcome, used] = [fenceIn(exchanges), outcomeIn(exchanges), usedIn(exchanges)];
 
+  await requireSteps(runner, id, exchanges, loss);
+
   const isOwing = await db.transaction(async (sql) => {
     if (!(await markChecked(sql, id, loss, blind))) return false;
     const found = await readRecord(sql, id);
@@ -74,8 +77,8 @@ export async function catchUp(
     for (const row of rebuilt) await putStep(sql, { ...row, rebuilt: true });
     await putDecisions(sql, found, exchanges);
     if (fence) await putFence(sql, id, fence);
-    // The gate gives this notice when a run asks to roll back, and one that has ended will not ask again.
-    if (outcome && isPartial && !seen.blind) await raiseNotice(sql, 'lost-commits', id, id);
+    // From here on, the gate gives this notice.
+    if (isPartial && hasGivenUp(exchanges) && !seen.blind) await raiseNotice(sql, 'lost-commits', id, id);
     await reflag(sql, id);
     // The saga is ended in this transaction if it can be, so that nobody sees an open saga with a closed workflow.
     if (outcome) await end(sql, id, outcome, used);
@@ -88,6 +91,20 @@ export async function catchUp(
   if (!outcome) return;
   for (const { key } of (await end(db, id, outcome, used)) ?? []) await runner.undo(key);
   await end(db, id, outcome, used);
+}
+
+/**
+ * Only a step's definition says whether it is a transaction, how it is undone and what it replaces. So a worker that lacks one leaves the
+ * saga as it is, until a deploy brings the step back or a person says that none will.
+ */
+async function requireSteps({ db, steps }: Runner, id: string, exchanges: Exchange[], loss: Loss): Promise<void> {
+  const unknown = callsIn(exchanges).filter(({ name, answer }) => !steps.has(name) && (!answer || answer.recorded));
+  if (unknown.length === 0) return;
+  const { steps: rows } = await readRecord(db, id);
+  const lacking = unknown.find(({ name, callId }) => !rows.some((row) => row.name === name && row.callId === callId));
+  if (!lacking) return;
+  const notice = await raiseNotice(db, 'lost-commits', `${lacking.name}@${loss.number}`, id, lacking.name);
+  if ((await readSaga(db, notice)).attention) throw new Behind(id);
 }
 
 /** Gives the saga the ending that its run was told of, if its rows allow that. Answers the effects left to undo. */

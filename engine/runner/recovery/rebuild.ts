@@ -13,7 +13,7 @@ import { termsOf } from '../bind';
 import type { CompiledStep } from '../compile';
 import { ownId } from '../replaces';
 import { fixInput } from '../values';
-import { attemptsIn, type CallAccount, callsIn, flaggedIn, outcomeIn, undosIn } from './account';
+import { attemptsIn, type CallAccount, callsIn, flaggedIn, listedIn, outcomeIn, undosIn } from './account';
 
 interface Evidence {
   sagaId: string;
@@ -31,13 +31,13 @@ interface Evidence {
   keyOf(address: StepAddress): string;
 }
 
-/** For a step that a deploy has removed. Its row goes to a person as soon as anything is needed of it. */
+/** For a step that is gone for good. Its row goes to a person as soon as anything is needed of it. */
 const UNKNOWN_TERMS: Terms = { kind: 'unkeyed', undo: 'effect', keyWindowMs: 0, settleMs: 0, watchMs: 0 };
 const MOST_GENERATIONS = 100;
 
 const isTransaction = (row: StepRow): boolean => row.terms.kind === 'transaction';
 const isUndoneOutside = (step: CompiledStep | undefined): boolean =>
-  typeof step?.undo === 'object' && step.undo.kind !== 'transaction';
+  !step || (typeof step.undo === 'object' && step.undo.kind !== 'transaction');
 
 /** Answers the rows to write, new ones in the order of their calls. */
 export function rebuild(evidence: Evidence): StepRow[] {
@@ -76,15 +76,18 @@ export function rebuild(evidence: Evidence): StepRow[] {
     }
   }
 
-  /** A lost transaction's undo, if that is no transaction, may stand with nothing to take back. */
-  const isStranded = (row: StepRow): boolean => undos.has(row.key) && isUndoneOutside(steps.get(row.name));
+  /** A lost transaction's undo, if that is no transaction, may stand with nothing to take back. This is its key. */
+  const strandedUndo = (row: StepRow): string | undefined =>
+    undos.has(row.key) && isUndoneOutside(steps.get(row.name))
+      ? (undos.get(row.key)?.recorded ?? keyOf({ ...row, undoes: row.key, generation: 0 }))
+      : undefined;
 
-  /** Only a person can weigh that. */
+  /** For such a transaction that will not be made again. Only a person can weigh that. */
   function stranded(row: StepRow): StepRow {
-    const undoKey = undos.get(row.key)?.recorded ?? keyOf({ ...row, undoes: row.key, generation: 0 });
-    const why = failure('undone', `Its undo may have landed, under the key ${undoKey}.`);
+    const why = failure('undone', 'It was being undone, in commits that the ledger lost.');
     const attention = { reason: 'not-redone', since: now } as const;
-    return { ...failed({ ...row, send: undefined }, why, now), owed: fingerprint(null), attention };
+    const closed = failed({ ...row, send: undefined }, why, now);
+    return { ...closed, owed: fingerprint(null), undoneAs: strandedUndo(row), attention };
   }
 
   function answered(row: StepRow, { answer }: CallAccount): StepRow | undefined {
@@ -98,12 +101,17 @@ export function rebuild(evidence: Evidence): StepRow[] {
       return { ...failed(settled, answer.failure, now), skipped: answer.failure.code === 'undone' || undefined };
     if (isTransaction(row)) {
       const isCutOff = isInFailed(row.terms.attempt, attempts.values());
-      if ((fenced || isCutOff) && isStranded(row)) return stranded(row);
+      if ((fenced || isCutOff) && strandedUndo(row)) return stranded(row);
       if (!answer) return rows.has(row.key) && hasEnded ? failed(settled, STOPPED, now) : undefined;
       // The effect went with its record. A saga that goes forward needs it again.
       if (fenced || isCutOff) return failed(settled, STOPPED, now);
       // The output is kept for a person to make the write by hand, should the step now fail.
-      return { ...settled, ...landingOf(steps.get(row.name), answer), owed: fingerprint(answer.output) };
+      return {
+        ...settled,
+        ...landingOf(steps.get(row.name), answer),
+        owed: fingerprint(answer.output),
+        undoneAs: strandedUndo(row),
+      };
     }
     if (!answer && !undos.get(row.key)?.recorded) return hasEnded ? failed(settled, STOPPED, now) : row;
     const next = landed(settled, landingOf(steps.get(row.name), answer), now);
@@ -129,12 +137,7 @@ export function rebuild(evidence: Evidence): StepRow[] {
     const step = steps.get(name);
     if (step?.forward.kind === 'read' || (!step && answer && !answer.recorded)) continue;
     const replaces = step?.replaces && targetOf(step.replaces, call);
-    const kind = answer?.is === 'landed' && answer.isTransaction ? 'transaction' : UNKNOWN_TERMS.kind;
-    const terms: Terms = {
-      ...(step ? termsOf(step.forward, step.undo) : { ...UNKNOWN_TERMS, kind }),
-      attempt,
-      replaces,
-    };
+    const terms = { ...(step ? termsOf(step.forward, step.undo) : UNKNOWN_TERMS), attempt, replaces };
     const stored = store(input, 'The input');
     const fixedInput = step && answer?.is === 'landed' && answer.drew ? fixedAgain(step, stored, answer.drew) : null;
     const values = { terms, input: stored, fixedInput, fingerprint: fingerprint(input) };
@@ -142,9 +145,18 @@ export function rebuild(evidence: Evidence): StepRow[] {
     if (row) put(row);
   }
 
-  // No run need have called a transaction that a direct run made.
+  // No run need have called what a direct run made. But one that has undone it expects the ledger to have that undo.
+  for (const { key, name, callId } of listedIn(exchanges)) {
+    const step = steps.get(name);
+    if (rows.has(key) || !undos.get(key)?.recorded) continue;
+    const terms = step && step.forward.kind !== 'read' ? termsOf(step.forward, step.undo) : UNKNOWN_TERMS;
+    const row = rowAt({ name, callId, undoes: null }, { terms, input: null, fixedInput: null, fingerprint: '' }, key);
+    put(
+      isTransaction(row) ? row : landed({ ...row, unansweredAt: undefined }, { output: null, fixedOutput: null }, now),
+    );
+  }
   for (const row of rows.values())
-    if (isTransaction(row) && row.state === 'open' && !row.owed && isStranded(row)) put(stranded(row));
+    if (isTransaction(row) && row.state === 'open' && !row.owed && strandedUndo(row)) put(stranded(row));
 
   for (const [key, undo] of undos) {
     const forward = rows.get(key);

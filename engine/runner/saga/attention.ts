@@ -22,7 +22,9 @@ const blocks = ({ attention }: SagaRow, key: string): boolean =>
 export async function raise(sql: Sql, saga: SagaRow, concern: SagaConcern, asking?: string): Promise<boolean> {
   const { attention } = saga;
   const fromAnotherRun = attention?.run && concern.run && attention.run.id !== concern.run.id;
-  const isPast = !!asking && blocks(saga, asking) && attention?.reason !== concern.reason;
+  const isSame =
+    attention?.reason === concern.reason && (concern.reason !== 'step-changed' || attention.detail === concern.detail);
+  const isPast = !!asking && blocks(saga, asking) && !isSame;
   return (!attention || !!fromAnotherRun || isPast) && flagSaga(sql, saga, concern);
 }
 
