@@ -4,6 +4,7 @@ import { store } from '../core/json';
 import type { Exchange } from '../core/witness';
 import type { Database } from '../ledger/database';
 import { declareLoss, type Loss, putSaga, raiseNotice, readLedger } from '../ledger/losses';
+import { readQueue } from '../ledger/queues';
 import { findSaga } from '../ledger/sagas';
 import { beginningIn } from '../runner/recovery/account';
 import type { Witnesses } from '../runner/recovery/catch-up';
@@ -77,6 +78,21 @@ export class History {
     const values = { input: store(input, 'The input'), fingerprint: fingerprint(input), fixedInput, locks };
     await putSaga(db, { ...identity, ...values, id: run.id, queue: run.taskQueue, createdAt });
     return true;
+  }
+
+  /**
+   * A run is about to begin a saga as new. Until its queue has been searched, it may follow a run of the lost interval,
+   * as after a reset. True if so, and the saga has been put back.
+   */
+  async readmitBefore({ id, runId }: Pick<RunInfo, 'id' | 'runId'>, taskQueue: string): Promise<boolean> {
+    const { loss } = await readLedger(this.db);
+    if (!loss || (await readQueue(this.db, taskQueue)).searched >= loss.number) return false;
+    const ledgerId = await this.db.id();
+    for await (const run of this.workflows.runs({ id })) {
+      const isWitness = run.runId !== runId && wasOpenIn(run, loss) && isOurs(run, ledgerId, taskQueue);
+      if (isWitness && (await this.readmit(run))) return true;
+    }
+    return false;
   }
 
   /** Finds the sagas of one queue that were started or reversed in the lost interval, and records those that are gone. */

@@ -135,6 +135,9 @@ export function gate(runner: Runner, sync: Sync, flagged: () => void): Gate {
     if (activityType === JOIN) return serve(asker);
 
     let { saga, owing, agrees } = await compare(id, knows);
+    const mayBeLost = activityType === 'stepkey.begin' && (!saga || (!saga.started && saga.checked > 0));
+    if (mayBeLost && (await sync.history.readmitBefore({ id, runId: asker.runId }, runner.taskQueue ?? '')))
+      ({ saga, owing, agrees } = await compare(id, knows));
     // A run that is only beginning has been told nothing.
     if (activityType === 'stepkey.begin' && !saga?.behind) return serve(asker);
     if (!agrees) {

@@ -54,8 +54,9 @@ test.each([
   async (_, code, pages) => {
     const op = await operation(ledger, { kind: 'keyed', ...code }, drop);
     await op.turn();
-    op.deploy({ kind: 'transaction' });
     op.options.kind = 'transaction';
+    delete op.options.lookup;
+    op.deploy({});
     // The first answer ends the doubt, and the second the watch.
     for (let page = 0; page < pages; page++) {
       expect(await op.finish()).toMatchObject({ is: 'parked', concern: { reason: 'step-changed' } });
