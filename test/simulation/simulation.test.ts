@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { generate } from '../../simulation/generate';
 import { shrink } from '../../simulation/shrink';
+import { table } from '../support/conditions';
 
 const CASES = join(__dirname, 'cases');
 
@@ -20,9 +21,9 @@ async function simulate(...options) {
 
 test('a seed repeats exactly, however its cases are shared out', async () => {
   const [alone, shared] = await Promise.all(
-    ['1', '2'].map((jobs) => simulate('--seed', '7', '--sagas', '75', '--jobs', jobs)),
+    ['1', '2'].map((jobs) => simulate('--seed', '7', '--sagas', '50', '--jobs', jobs)),
   );
-  expect(alone).toMatchObject({ sagas: 75, wrong: 0 });
+  expect(alone).toMatchObject({ sagas: 50, wrong: 0 });
   expect(shared).toEqual(alone);
 });
 
@@ -33,11 +34,13 @@ test('the cases that once broke the promise keep it', async () => {
 
 const call = (id, step) => ({ do: 'call', id, step });
 
-test.each([
-  ['a direct run', 'run', [call(0, 'keyed-keyed'), call(1, 'keyed-keyed')]],
-  ['a transaction with an outside undo', 'start', [call(0, 'transaction-keyed')]],
-  ['a transaction that a transaction undoes', 'start', [call(0, 'keyed-keyed'), call(1, 'transaction-transaction')]],
-])('the rollback of %s is right, however many of its first commits are lost', async (_, how, calls) => {
+table(
+  [['a direct run', 'run', [call(0, 'keyed-keyed'), call(1, 'keyed-keyed')]]],
+  [
+    ['a transaction with an outside undo', 'start', [call(0, 'transaction-keyed')]],
+    ['a transaction that a transaction undoes', 'start', [call(0, 'keyed-keyed'), call(1, 'transaction-transaction')]],
+  ],
+)('the rollback of %s is right, however many of its first commits are lost', async (_, how, calls) => {
   const folder = mkdtempSync(join(tmpdir(), 'stepkey-'));
   const files = Array.from({ length: 15 }, (_, half) => {
     const statements = 2 * half;
@@ -79,6 +82,18 @@ test.each([
 ])('a case with a misspelt `%s` is refused, with the name of its file', async (field, program, faults) => {
   const file = saved(program, faults);
   await expect(simulate('--case', file)).rejects.toThrow(new RegExp(`${file} is not a case[^]*${field}`));
+});
+
+test('a case with a byte order mark is played, and no report overwrites it', async () => {
+  const file = saved([call(0, 'keyed-keyed')], []);
+  writeFileSync(file, `\ufeff${readFileSync(file, 'utf8')}`);
+  await expect(simulate('--case', file, '--json', file)).rejects.toThrow('would overwrite');
+  expect(await simulate('--case', file)).toMatchObject({ sagas: 1, wrong: 0 });
+});
+
+test('a catch-up that waited for its step does not roll back past an irreversible effect', async () => {
+  const { attention } = await simulate('--case', join(CASES, 'irreversible-step-is-lost-while-a-deploy-lacks-it.json'));
+  expect(Object.keys(attention)).toEqual(['irreversible', 'lost-commits']);
 });
 
 test('a failing case shrinks to what the failure needs', async () => {

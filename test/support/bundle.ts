@@ -1,5 +1,6 @@
 // Webpack takes seconds however small the sagas are, so a run of the tests bundles all of them together, once.
-import { existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { readdirSync, renameSync, writeFileSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 
@@ -14,7 +15,7 @@ const CHOICE = '"the chosen sagas"';
  */
 export async function bundleOf(path) {
   if (!SAGAS.test(path)) throw new Error(`${path} is not bundled, because its name does not match ${SAGAS}.`);
-  const all = await bundleOfAll();
+  const all = await readFile(join(process.env.TEST_SCRATCH, 'bundle.js'), 'utf8');
   return { code: all.replace(CHOICE, JSON.stringify(path)) };
 }
 
@@ -23,14 +24,7 @@ export async function bundleFileOf(path) {
   return { codePath: save(`${encodeURIComponent(path)}.js`, (await bundleOf(path)).code) };
 }
 
-let bundling;
-
-function bundleOfAll() {
-  const built = join(process.env.TEST_SCRATCH, 'bundle.js');
-  return existsSync(built) ? readFileSync(built, 'utf8') : (bundling ??= build());
-}
-
-async function build() {
+export async function bundleAll() {
   const loaders = ['test', 'examples', 'template']
     .flatMap((folder) => readdirSync(join(ROOT, folder), { recursive: true }).map((file) => join(ROOT, folder, file)))
     .filter((path) => SAGAS.test(path))
@@ -44,7 +38,6 @@ async function build() {
     webpackConfigHook: (config) => ({ ...config, devtool: 'inline-nosources-cheap-module-source-map' }),
   });
   save('bundle.js', code);
-  return code;
 }
 
 /** Under another name first, so that no other process reads half of it. */

@@ -10,9 +10,13 @@ export function onlyIf(condition, otherwise, declare) {
 export const needing = (program, path, declare) =>
   onlyIf(path || process.env.CI === 'true', `${program} is not installed.`, declare);
 
-/** Declares tests that only `npm run test:all` runs. Another test must stand for them in `npm test`. */
+/** Declares tests that only `npm run test:all` runs. Each feature keeps its main path in `npm test`. */
 export const exhaustively = (declare) =>
-  onlyIf(process.env.TEST_ALL, 'They are further cases of a sweep or a table. `npm run test:all` runs them.', declare);
+  onlyIf(
+    process.env.TEST_ALL,
+    'They are slow, most of them because they need Temporal. `npm run test:all` runs them.',
+    declare,
+  );
 
 /** As `test.concurrent`, for a sweep that is slow on Temporal. */
 export const furtherTest = (...declaration) => exhaustively(() => test.concurrent(...declaration));
