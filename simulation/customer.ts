@@ -21,8 +21,8 @@ class GaveUp extends Error {}
 const EXPECTED = [GaveUp, Unavailable, InProgress, InDoubt, ResultExpired];
 
 export class Customer {
-  /** Every answer that it has had, with the books' next entry then, and whether any workflow had begun the saga. */
-  readonly told: { outcome: Outcome; at: number; entry: number; hasWitness: boolean }[] = [];
+  /** Every answer that it has had, with when it had asked, the books' next entry, and whether any workflow had begun the saga. */
+  readonly told: { outcome: Outcome; at: number; askedAt: number; entry: number; hasWitness: boolean }[] = [];
   /** The books' next entry when it first asked for a reversal, and whether that was taken on. */
   reversal: { entry: number; isAccepted: boolean } | undefined;
   private waiting: AbortController | undefined;
@@ -82,9 +82,10 @@ export class Customer {
           : run(process.context, saga, plan.id, { signal });
       return outcome.finally(() => (this.waiting = undefined)) as Promise<Outcome>;
     };
+    const askedAt = now();
     const hear = (outcome: Outcome): boolean => {
       const hasWitness = world.workflows.all(world.workflowIdOf(plan)).some(({ exchanges }) => exchanges[0]?.reply);
-      return this.told.push({ outcome, at: now(), entry: world.books.count, hasWitness }) > 0;
+      return this.told.push({ outcome, at: now(), askedAt, entry: world.books.count, hasWitness }) > 0;
     };
     const answer = await world.fleet.on('caller', plan.id, (process) =>
       request(process).then(

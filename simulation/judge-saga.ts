@@ -24,7 +24,7 @@ export function* ofSaga(world: World, customer: Customer): Iterable<string> {
   // Nothing remembers an ending that was lost before a workflow had begun, so the caller's repeat may end otherwise.
   const lostAt = world.losses.lostEndings.get(plan.id) ?? -1;
   const told = everTold.filter(
-    ({ at, hasWitness }, index) => hasWitness || at > lostAt || index === everTold.length - 1,
+    ({ askedAt, hasWitness }, index) => hasWitness || askedAt > lostAt || index === everTold.length - 1,
   );
   const [first] = told;
   if (!first) return yield 'Its caller was never told an outcome.';

@@ -145,7 +145,10 @@ export class Operator {
         return { remedy: offered('resolve') };
       }
       case 'undo-refused':
-        return isHopeful ? { remedy: offered('retry') } : skip();
+        // They may have undone it by hand already, and then had their command refused.
+        return isHopeful && !books.entries.some((entry) => entry.isByHand && entry.key === step?.undoes)
+          ? { remedy: offered('retry') }
+          : skip();
       case 'late-effect':
         return step?.undoes ? this.lateUndo(key, offered('skip')) : skip();
       case 'irreversible':
