@@ -1,9 +1,8 @@
-import { isInFailed } from '../core/attempts';
 import { InvalidInput } from '../core/errors';
 import type { Seen } from '../core/remedy';
 import { snapshot } from '../core/fixed';
 import { fingerprint } from '../core/identity';
-import { readCall } from '../ledger/decisions';
+import { isGivenUp } from '../ledger/decisions';
 import type { StepRow } from '../model/rows';
 import { resolvedLanded, resolvedNotLanded, resolvedRedo } from '../model/interventions';
 import { type Landing } from '../model/transitions';
@@ -26,29 +25,22 @@ export async function resolve(context: ClientContext, key: string, resolution: R
   const output = given ? ` output ${fingerprint(json).slice(0, 12)}` : '';
   const target = targetOf(canonical, resolution) + output;
 
-  const acted = await act(
-    context,
-    sagaId,
-    { ...resolution, action, target },
-    async (sql, { saga, attempts, now }, onRecord) => {
-      if (onRecord) return false;
-      const row = await rowOf(sql, key);
-      if (!row.attention) throw movedOn(row);
-      requireAsSeen(row, resolution);
-      const isWanted =
-        ['running', 'completed'].includes(saga.status) &&
-        !isInFailed(row.terms.attempt, attempts) &&
-        !(await readCall(sql, sagaId, row)).dropped;
-      await rewrite(sql, key, now, (row) => {
-        if (row.attention?.reason === 'not-redone')
-          return resolvedRedo(row, resolution.landed ? (isWanted ? 'kept' : 'unwanted') : 'gone', now);
-        return resolution.landed
-          ? resolvedLanded(row, outputFor(context, row, resolution.output), now)
-          : resolvedNotLanded(row, now);
-      });
-      return true;
-    },
-  );
+  const acted = await act(context, sagaId, { ...resolution, action, target }, async (sql, found, onRecord) => {
+    if (onRecord) return false;
+    const { now } = found;
+    const row = await rowOf(sql, key);
+    if (!row.attention) throw movedOn(row);
+    requireAsSeen(row, resolution);
+    const isWanted = ['running', 'completed'].includes(found.saga.status) && !(await isGivenUp(sql, found, row));
+    await rewrite(sql, key, now, (row) => {
+      if (row.attention?.reason === 'not-redone')
+        return resolvedRedo(row, resolution.landed ? (isWanted ? 'kept' : 'unwanted') : 'gone', now);
+      return resolution.landed
+        ? resolvedLanded(row, outputFor(context, row, resolution.output), now)
+        : resolvedNotLanded(row, now);
+    });
+    return true;
+  });
   await tellWorkflow(context, sagaId);
   return acted;
 }

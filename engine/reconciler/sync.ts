@@ -5,13 +5,14 @@ import { fingerprint } from '../core/identity';
 import type { Wake } from '../core/protocol';
 import { printable } from '../core/text';
 import type { Database, Sql } from '../ledger/database';
+import { isGivenUp } from '../ledger/decisions';
 import { putBehind, readLedger } from '../ledger/losses';
 import { MAX_MESSAGES } from '../ledger/messages';
 import { readQueue } from '../ledger/queues';
 import { readRecord } from '../ledger/records';
 import { fenceSaga, flagSaga, readInput, readSaga } from '../ledger/sagas';
 import { markShown } from '../ledger/visits';
-import { isUnfinished } from '../model/facts';
+import { isUnfinished, standingIn } from '../model/facts';
 import type { SagaRecord } from '../model/record';
 import type { SagaRow } from '../model/rows';
 import { isOwed } from '../runner/recovery/owed';
@@ -142,14 +143,23 @@ export class Sync {
       await putBehind(this.db, saga.id);
       await this.db.catchUp(saga.id);
       const found = await readRecord(this.db, saga.id);
-      // While a lost transaction is being made again, the ending waits for a later visit.
-      if (!isUnfinished(found.saga) || found.steps.some(isOwed)) return { alive: false };
+      if (!isUnfinished(found.saga) || (await this.awaitsTransaction(found))) return { alive: false };
     }
     // Temporal deletes a closed workflow in time. That is no news, and must not page again or outdate the remedies.
     if (!last && isTold) return { alive: false };
     const detail = hasCompleted ? RUN_COMPLETED : last ? (CLOSED[last.status] ?? 'closed') : 'was deleted';
     await this.flag(saga, { reason: 'abandoned', detail });
     return { alive: false };
+  }
+
+  /**
+   * Whether a lost transaction, or one that undid an effect which the saga gave up, has yet to be made again. Later
+   * visits see to that. A new run would too, but it could find the deadline passed and roll back.
+   */
+  private async awaitsTransaction(found: SagaRecord): Promise<boolean> {
+    for (const row of standingIn(found).filter(({ terms, late }) => terms.undo === 'effect' && !late))
+      if (await isGivenUp(this.db, found, row)) return true;
+    return found.steps.some(isOwed);
   }
 
   /** The workflow's code fails. If the saga is to be rolled back, that needs none of the body. Otherwise it is stuck. */

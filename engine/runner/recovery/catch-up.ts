@@ -3,6 +3,8 @@
 import { type StepAddress, stepKey } from '../../core/identity';
 import { store } from '../../core/json';
 import type { Outcome } from '../../core/outcome';
+import type { RowRef } from '../../core/protocol';
+import { stepLabel } from '../../core/text';
 import type { Exchange } from '../../core/witness';
 import type { Sql } from '../../ledger/database';
 import { Behind } from '../../ledger/failures';
@@ -21,6 +23,7 @@ import { completeSaga, readSaga, rollBackSaga } from '../../ledger/sagas';
 import { readStep } from '../../ledger/steps';
 import type { SagaRow, StepRow } from '../../model/rows';
 import type { Runner } from '../runner';
+import { noteVerdict } from '../saga/attention';
 import { accountFor, callsIn, fenceIn, hasGivenUp, outcomeIn, tookOverAfter, usedIn, withoutHearsay } from './account';
 import { putDecisions } from './decisions';
 import { isOwed, redoOwed } from './owed';
@@ -89,7 +92,12 @@ export async function catchUp(
   // workflow has completed, it also repeats this catch-up, to restore that ending.
   if (isOwing) await redoOwed(runner, id);
   if (!outcome) return;
-  for (const { key } of (await end(db, id, outcome, used)) ?? []) await runner.undo(key);
+  for (const { key, name, callId } of (await end(db, id, outcome, used)) ?? []) {
+    const verdict = await runner.undo(key);
+    await noteVerdict(db, { sagaId: id, key, label: stepLabel(name, callId) }, verdict);
+    // The rest must come after it.
+    if (verdict.is !== 'done') return;
+  }
   await end(db, id, outcome, used);
 }
 
@@ -108,7 +116,7 @@ async function requireSteps({ db, steps }: Runner, id: string, exchanges: Exchan
 }
 
 /** Gives the saga the ending that its run was told of, if its rows allow that. Answers the effects left to undo. */
-async function end(sql: Sql, id: string, outcome: Outcome, used: string[]): Promise<{ key: string }[] | null> {
+async function end(sql: Sql, id: string, outcome: Outcome, used: string[]): Promise<RowRef[] | null> {
   if (outcome.status === 'compensated') return (await rollBackSaga(sql, id)).standing;
   return (await completeSaga(sql, id, used, store(outcome.output, 'The output'))).dropped;
 }
