@@ -4,7 +4,7 @@ import { findSaga } from '../ledger/sagas';
 import { endErrand, type Errand } from '../ledger/step-queues';
 import { readStep } from '../ledger/steps';
 import type { Runner } from '../runner/runner';
-import { noteVerdict } from '../runner/saga/attention';
+import { noteVerdict } from '../runner/obstacles';
 import { underTrace } from '../runner/tracing';
 
 const BLOCKED_PAUSE_MS = 30_000;

@@ -13,7 +13,7 @@ import { leaseEnd } from '../model/rules';
 import { whileLineMoves } from '../runner/receivers/patience';
 import { isOwed, redoOwed } from '../runner/recovery/owed';
 import type { Runner } from '../runner/runner';
-import { noteVerdict } from '../runner/saga/attention';
+import { noteVerdict } from '../runner/obstacles';
 import { underTrace } from '../runner/tracing';
 import type { Verdict } from '../runner/verdict';
 import type { Resting } from '../temporal/workflows';

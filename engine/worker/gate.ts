@@ -12,10 +12,11 @@ import type { SagaRow, StepHead } from '../model/rows';
 import { flagSaga, readSaga, setQueue, setRun } from '../ledger/sagas';
 import { standingIn } from '../model/facts';
 import type { Sync } from '../reconciler/sync';
-import { attemptsIn, callsIn, givesUp } from '../runner/recovery/account';
+import { attemptsIn, callsIn } from '../runner/recovery/account';
 import { redoOwed } from '../runner/recovery/owed';
+import { givesUp } from '../runner/recovery/take-over';
 import type { Runner } from '../runner/runner';
-import { raise } from '../runner/saga/attention';
+import { raise } from '../runner/obstacles';
 import { Again, type Asker } from '../runner/saga/handler';
 import { underTrace } from '../runner/tracing';
 

@@ -6,7 +6,7 @@ import { printable, stepLabel } from '../core/text';
 import { readCall } from '../ledger/decisions';
 import { ownQueueOf } from '../runner/elsewhere';
 import type { Runner } from '../runner/runner';
-import { noteVerdict } from '../runner/saga/attention';
+import { noteVerdict } from '../runner/obstacles';
 import { Again, type Asker, type Handler } from '../runner/saga/handler';
 import type { Verdict } from '../runner/verdict';
 import type { Workflows } from '../temporal/workflows';

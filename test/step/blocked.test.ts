@@ -1,6 +1,6 @@
 // A saga stores one flag, so one that is out of date hides every other.
 import { dropCalls } from '../../engine/ledger/decisions';
-import { noteVerdict } from '../../engine/runner/saga/attention';
+import { noteVerdict } from '../../engine/runner/obstacles';
 import { stepHandler } from '../../engine/runner/saga/step-handler';
 import { useLedger } from './support/ledger';
 import { operation } from './support/operation';

@@ -23,11 +23,12 @@ import { completeSaga, readSaga, rollBackSaga } from '../../ledger/sagas';
 import { readStep } from '../../ledger/steps';
 import type { SagaRow, StepRow } from '../../model/rows';
 import type { Runner } from '../runner';
-import { noteVerdict } from '../saga/attention';
-import { accountFor, callsIn, fenceIn, hasGivenUp, outcomeIn, tookOverAfter, usedIn, withoutHearsay } from './account';
+import { noteVerdict } from '../obstacles';
+import { callsIn, fenceIn, outcomeIn, usedIn, withoutHearsay } from './account';
 import { putDecisions } from './decisions';
 import { isOwed, redoOwed } from './owed';
 import { rebuild } from './rebuild';
+import { accountFor, hasGivenUp, tookOverAfter } from './take-over';
 
 /** Gives what the runs that were open in the lost interval have asked and been told, oldest first. */
 export type Witnesses = (saga: SagaRow, loss: Loss) => Promise<{ exchanges: Exchange[]; blind: boolean }>;
@@ -80,7 +81,7 @@ export async function catchUp(
     for (const row of rebuilt) await putStep(sql, { ...row, rebuilt: true });
     await putDecisions(sql, found, exchanges);
     if (fence) await putFence(sql, id, fence);
-    // From here on, the gate gives this notice.
+    // An effect that the ledger lacks cannot be undone. If the need to comes later, worker/gate.ts gives this notice.
     if (isPartial && hasGivenUp(exchanges) && !seen.blind) await raiseNotice(sql, 'lost-commits', id, id);
     await reflag(sql, id);
     // The saga is ended in this transaction if it can be, so that nobody sees an open saga with a closed workflow.
@@ -102,8 +103,8 @@ export async function catchUp(
 }
 
 /**
- * Only a step's definition says whether it is a transaction, how it is undone and what it replaces. So a worker that lacks one leaves the
- * saga as it is, until a deploy brings the step back or a person says that none will.
+ * Only a step's definition says whether it is a transaction, how it is undone and what it replaces. So a worker that
+ * lacks one leaves the saga as it is, until a deploy brings the step back or a person says that none will.
  */
 async function requireSteps({ db, steps }: Runner, id: string, exchanges: Exchange[], loss: Loss): Promise<void> {
   const unknown = callsIn(exchanges).filter(({ name, answer }) => !steps.has(name) && (!answer || answer.recorded));

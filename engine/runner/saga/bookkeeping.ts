@@ -13,7 +13,7 @@ import { changeSaga, readRecord } from '../../ledger/records';
 import { completeSaga, fenceSaga, findSaga, outcomeOf, rollBackSaga, startSaga } from '../../ledger/sagas';
 import type { SagaRow } from '../../model/rows';
 import { dispatchWith } from '../tracing';
-import { noteRepeats, raise } from './attention';
+import { noteRepeats, raise } from '../obstacles';
 import { Again, type Handler, type Asker } from './handler';
 import { tryLocks } from './locks';
 

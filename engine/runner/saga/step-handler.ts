@@ -13,7 +13,7 @@ import { readStep } from '../../ledger/steps';
 import { patienceMs } from '../../model/rules';
 import type { Runner } from '../runner';
 import type { Verdict } from '../verdict';
-import { noteVerdict } from './attention';
+import { noteVerdict } from '../obstacles';
 import { Again, type Handler, type Asker } from './handler';
 
 /** Nothing tells a resting activity that a provider is back, so it asks this often. */

@@ -1,13 +1,13 @@
 // Attention that a run raises on its saga when the ledger will not let it go on.
-import type { SagaConcern } from '../../core/attention';
-import type { CallRef } from '../../core/protocol';
-import { stepLabel } from '../../core/text';
-import type { Sql } from '../../ledger/database';
-import { takeRepeats } from '../../ledger/messages';
-import { flagSaga, readSaga } from '../../ledger/sagas';
-import type { SagaRow } from '../../model/rows';
-import type { Verdict } from '../verdict';
-import type { Asker } from './handler';
+import type { SagaConcern } from '../core/attention';
+import type { CallRef } from '../core/protocol';
+import { stepLabel } from '../core/text';
+import type { Sql } from '../ledger/database';
+import { takeRepeats } from '../ledger/messages';
+import { flagSaga, readSaga } from '../ledger/sagas';
+import type { SagaRow } from '../model/rows';
+import type { Verdict } from './verdict';
+import type { Asker } from './saga/handler';
 
 const BLOCKS = ['input-mismatch', 'step-changed', 'maybe-undone', 'no-services', 'step-unpolled'];
 
