@@ -198,7 +198,7 @@ export class Operator {
 
   private undoByHand(key: string): void {
     const { books } = this.world;
-    const [effect] = books.under(key);
+    const effect = books.under(key)[0] ?? books.entries.find((entry) => entry.key === key && entry.change > 0);
     if (effect && balance(books.of(effect.saga, effect.call)) * effect.change > 0)
       this.byHand({ ...effect, change: -1 });
   }

@@ -48,10 +48,13 @@ export const lease = (token: string, at: number, code: Code) => ({
 export const crosses = (row: StepRow, code: Code): boolean =>
   (code.kind === 'transaction') !== (row.terms.kind === 'transaction');
 
-/** A lookup has shown that the lost commits held no send that landed, so the row starts like any other. */
+/**
+ * A lookup has shown that the lost commits held no send that landed, so the row starts like any other. But a run had
+ * called a rebuilt row, whose send may yet break `settle`, so that one is still watched.
+ */
 const withoutLoss = (row: StepRow, code: Code): StepRow =>
   row.lost && row.sends === 0 && row.looked?.saw === 'nothing' && row.looked.at >= settledAt(row, code)
-    ? { ...row, lost: undefined, doubt: undefined, unansweredAt: undefined, looked: undefined }
+    ? { ...row, lost: undefined, doubt: undefined, unansweredAt: row.rebuilt && row.unansweredAt, looked: undefined }
     : row;
 
 export function sent(row: StepRow, token: string, now: number, code: Code): StepRow {
