@@ -167,7 +167,8 @@ export class World {
     await this.operator.act(-1, async ({ context }) => {
       const { sagas } = await list(context, { limit: 1000 });
       for (const { workflowId, status } of sagas)
-        if (!/^comp.*ed$/.test(status))
+        // An outage's notice stays if no step is left to probe the receiver, and says so.
+        if (!/^comp.*ed$/.test(status) && !workflowId.startsWith('ledger:receiver-down'))
           this.wrong(this.sagaIn([workflowId]), `Unfinished: ${workflowId} is ${status}.`);
     });
     if (this.tasks > 0 || this.wrongs.length > 0) return;

@@ -1,12 +1,13 @@
 import { seenOfSaga } from '../attention/seen';
 import { Refused, Unavailable } from '../core/errors';
 import type { Seen } from '../core/remedy';
-import { isOnce } from '../core/identity';
+import { hasWorkflow, isOnce } from '../core/identity';
 import { type Failure, failure, hasEnded } from '../core/outcome';
 import { stepLabel } from '../core/text';
 import type { SagaRecord } from '../model/record';
 import type { Sql } from '../ledger/database';
 import type { SagaRow } from '../model/rows';
+import { readRecord } from '../ledger/records';
 import { fenceSaga, readSaga, rollBackSaga } from '../ledger/sagas';
 import { withdrawn } from '../model/interventions';
 import { act, type Acted, type Author, tellWorkflow, requireWorkflow, signature } from './act';
@@ -41,11 +42,13 @@ export async function stop(
   const before = await readSaga(db, id);
   if (before.attention?.reason === 'abandoned') await sync.requireConverter(before.queue);
 
+  const isCompleted = await completedInLostCommits(context, before);
+
   let deferred = false;
   const entry = { ...author, action, target: targetOf('', author) };
   const acted = await act(context, id, entry, async (sql, found, onRecord) => {
     const { saga } = found;
-    if (saga.status === 'completed')
+    if (saga.status === 'completed' || (isCompleted && saga.status === 'running'))
       throw new Refused(`${id} has completed. To undo its effects, run: stepkey reverse ${id}`);
     if (wasDoneAsSeen(id, author, seenOfSaga(found), onRecord)) return false;
     if (isOnce(saga)) return giveUp(sql, found, reason);
@@ -69,6 +72,15 @@ export async function stop(
   // While the stop is deferred, a new run might find it refused and go forward. The reconciler settles the doubt first.
   if (saga.attention?.reason === 'abandoned' && saga.status === 'compensating') await sync.restart(saga, 'again');
   return { ...acted, deferred };
+}
+
+/** The ledger has such a saga as running until its lost transactions have been made again. Its caller may have been told. */
+async function completedInLostCommits({ db, sync }: ClientContext, seen: SagaRow): Promise<boolean> {
+  if (seen.behind) await db.catchUp(seen.id);
+  else if (seen.checked === 0) return false;
+  const { saga, steps } = await readRecord(db, seen.id);
+  if (saga.status !== 'running' || !hasWorkflow(saga) || !steps.some((row) => row.rebuilt)) return false;
+  return (await sync.runOf(saga)).state?.status === 'COMPLETED';
 }
 
 async function giveUp(sql: Sql, { saga, steps, now }: SagaRecord, reason: Failure): Promise<boolean> {
