@@ -16,5 +16,6 @@ module.exports = {
   maxConcurrency: 6,
   // Every file gets a new process. Jest's sandbox does not cover what Node keeps for one, such as promise hooks.
   workerIdleMemoryLimit: '1MB',
-  testTimeout: 120_000,
+  // The sweeps of `test:all` take minutes when three files share an emulated server.
+  testTimeout: process.env.TEST_ALL ? 300_000 : 120_000,
 };

@@ -16,7 +16,7 @@ import { Operator } from './operator';
 import { RETENTION_MS } from './process';
 import { Receivers } from './receivers';
 import { Scheduler } from './scheduler';
-import { after, clock, DAY, now, pause, SECOND } from './time';
+import { after, clock, DAY, HOUR, now, pause, SECOND } from './time';
 import { WorkflowService } from './workflows';
 
 export type Tally = Record<'constructs' | 'faults' | 'attention' | 'remedies', Record<string, number>>;
@@ -143,7 +143,8 @@ export class World {
       () => (isOver = true),
       (error: unknown) => this.noteError(error),
     );
-    const mostActions = MOST_ACTIONS_FOR_SAGA * (this.customers.size + 1);
+    // Hours of `settle` are hours of lookups, and each may have to stand in a receiver's line.
+    const mostActions = MOST_ACTIONS_FOR_SAGA * (this.customers.size + 1) * (this.times.settle > HOUR ? 5 : 1);
     await this.scheduler.runUntil(() => isOver || this.scheduler.actions > mostActions);
     if (!isOver) this.wrong(undefined, 'The world never came to rest.');
     this.fleet.end();
