@@ -84,7 +84,9 @@ export class Customer {
     };
     const askedAt = now();
     const hear = (outcome: Outcome): boolean => {
-      const hasWitness = world.workflows.all(world.workflowIdOf(plan)).some(({ exchanges }) => exchanges[0]?.reply);
+      const begun = world.workflows.all(world.workflowIdOf(plan)).map(({ exchanges }) => exchanges[0]?.reply);
+      // A run that began only to reverse the saga saw nothing of its ending.
+      const hasWitness = begun.some((reply) => reply && (reply as { status?: string }).status !== 'completed');
       return this.told.push({ outcome, at: now(), askedAt, entry: world.books.count, hasWitness }) > 0;
     };
     const answer = await world.fleet.on('caller', plan.id, (process) =>

@@ -194,12 +194,14 @@ export class Sync {
    * records how a task failed only on its first attempt, so a bug that follows a timeout would never show. A signal
    * makes the next attempt a first one.
    */
-  async show(found: SagaRecord, run: Listening): Promise<void> {
-    const { saga } = found;
+  async show(seen: SagaRecord, run: Listening): Promise<void> {
     // A run keeps the highest count of messages that it has heard, and lost commits can lower a count. So each loss
     // adds a large offset to all counts. The offset comes from the loss's time, because its number can recur after
     // another restore.
-    const loss = saga.checked > 0 && saga.inbox > 0 && (await readLedger(this.db)).loss;
+    const loss = seen.saga.checked > 0 && seen.saga.inbox > 0 && (await readLedger(this.db)).loss;
+    // Read again, or a count from before this loss could get its offset, and hide the message when it is sent again.
+    const found = loss ? await readRecord(this.db, seen.saga.id) : seen;
+    const { saga } = found;
     const lift = loss ? Math.floor(loss.to) * MAX_MESSAGES : 0;
     const inbox: Wake['inbox'] = found.inbox.map(([name, count]) => [name, count + lift]);
     const wake: Wake = { stop: saga.failure, attention: explain(found, this.db.schema).slice(0, MOST_SHOWN), inbox };
