@@ -50,7 +50,10 @@ export async function audit(world: World, callers: Caller[]): Promise<Audit> {
       ({ saga }) => saga !== plan.input.id && plan.input.lock && locks.get(saga) === plan.input.lock,
     ),
     ending: endings.get(workflowId),
-    flagged: told.filter((attention) => attention.workflowId === workflowId).map(({ step }) => step ?? ''),
+    // The books name a step without the attempt that its label has in brackets.
+    flagged: told
+      .filter((attention) => attention.workflowId === workflowId)
+      .map(({ step = '' }) => step.replace(/\[.*/, '')),
   }));
 
   const attentions = [...standing, ...fleet.told]
