@@ -59,6 +59,11 @@ export async function markBlind(sql: Sql, id: string): Promise<void> {
   await sql.rows('UPDATE :schema.sagas SET blind = true WHERE id = $1', [id]);
 }
 
+/** Forgets a cancel that was waiting to learn whether an irreversible step would land. */
+export async function dropStop(sql: Sql, id: string): Promise<void> {
+  await sql.rows("UPDATE :schema.sagas SET failure = NULL WHERE id = $1 AND status = 'running'", [id]);
+}
+
 export async function putBehind(sql: Sql, id: string): Promise<void> {
   await sql.rows('UPDATE :schema.sagas SET checked = -1, due_at = clock_timestamp() WHERE id = $1', [id]);
 }

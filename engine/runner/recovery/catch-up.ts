@@ -9,6 +9,7 @@ import type { Exchange } from '../../core/witness';
 import type { Sql } from '../../ledger/database';
 import { Behind } from '../../ledger/failures';
 import {
+  dropStop,
   type Loss,
   markBlind,
   markChecked,
@@ -79,6 +80,8 @@ export async function catchUp(
     if (isPartial) await markBlind(sql, id);
     const rebuilt = isPartial ? rebuild({ ...evidence, blind: true }) : asTold;
     for (const row of rebuilt) await putStep(sql, { ...row, rebuilt: true });
+    // An irreversible transaction that landed refused any cancel that waited on it. Its lost write must not undo that.
+    if (rebuilt.some((row) => isOwed(row) && row.terms.undo === 'irreversible')) await dropStop(sql, id);
     await putDecisions(sql, found, exchanges);
     if (fence) await putFence(sql, id, fence);
     // An effect that the ledger lacks cannot be undone. If the need to comes later, worker/gate.ts gives this notice.
