@@ -10,7 +10,7 @@ export function onlyIf(condition, otherwise, declare) {
 export const needing = (program, path, declare) =>
   onlyIf(path || process.env.CI === 'true', `${program} is not installed.`, declare);
 
-/** Declares tests that only `npm run test:all` runs. Each feature keeps its main path in `npm test`. */
+/** Declares tests that only `npm run test:all` runs. Where you can, keep a feature's main path in `npm test`. */
 export const exhaustively = (declare) =>
   onlyIf(
     process.env.TEST_ALL,
