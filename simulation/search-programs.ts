@@ -75,6 +75,7 @@ export const PROGRAMS: Record<string, Sketch> = {
   },
   family: { program: [{ do: 'child', id: 0, body: [call(1, 'transaction-unkeyedLookup')] }, abort] },
   pivot: { program: [call(0, 'keyed-keyed'), { do: 'child', id: 1, body: [{ do: 'pivot' }] }] },
+  overruled: { program: [{ do: 'child', id: 0, body: [{ do: 'pivot' }] }, abort] },
   pool: {
     program: [
       { do: 'pool', calls: [call(0, 'keyed-keyed'), call(1, 'unkeyed-unkeyed')] },

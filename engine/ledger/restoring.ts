@@ -11,6 +11,9 @@ import { progressOf } from './steps';
 
 type Start = SagaStart & { id: string; createdAt: number };
 
+/** A row's version goes this far ahead, so that it cannot equal one that some process read before the loss. */
+const VERSION_JUMP = 1_000_000;
+
 const START =
   'id, scope, name, key, queue, fingerprint, input, fixed_input, created_at, locks, dispatch, due_at, checked';
 
@@ -65,7 +68,14 @@ export async function markRecovered(sql: Sql, seen: SagaRow, loss: Loss): Promis
      RETURNING id`,
     [seen.id, seen.version, loss.number, loss.to],
   );
-  return rows.length > 0;
+  if (rows.length === 0) return false;
+  // A turn may hold a child's ending that it read before the loss. Unlike a receiver's answer, that may have gone with the
+  // commits, and the child's pivot with it. So the turn's write must fail, and it reads the child again.
+  await sql.rows(
+    `UPDATE :schema.steps SET version = version + ${VERSION_JUMP} WHERE saga_id = $1 AND state = 'open' AND terms ? 'child'`,
+    [seen.id],
+  );
+  return true;
 }
 
 /** Takes back `markRecovered`, in the same transaction. */
@@ -99,17 +109,14 @@ export async function markUnlisted(sql: Sql, id: string, { from, to }: Interval)
 export const hasUnlisted = async (sql: Sql, id: string): Promise<boolean> =>
   (await sql.rows('SELECT FROM :schema.sagas WHERE id = $1 AND lost IS NOT NULL', [id])).length > 0;
 
-/**
- * Writes a row that is put back. Its version jumps ahead, so that it cannot equal one that some process read before the loss.
- */
 export async function putStep(sql: Sql, row: StepRow): Promise<void> {
   await sql.rows(
     `WITH saga AS (UPDATE :schema.sagas SET version = version + 1 WHERE id = $2 RETURNING version)
      INSERT INTO :schema.steps AS s (key, saga_id, position, name, call_id, undoes, generation, terms, fingerprint,
        input, state, output, fixed_output, progress, attention, claimed_at, fixed_input, version)
-     VALUES ($1, $2, (SELECT version FROM saga), $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, 1000000)
+     VALUES ($1, $2, (SELECT version FROM saga), $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, ${VERSION_JUMP})
      ON CONFLICT (key) DO UPDATE
-     SET (state, output, fixed_output, progress, attention, version) = ($10, $11, $12, $13, $14, s.version + 1000000)`,
+     SET (state, output, fixed_output, progress, attention, version) = ($10, $11, $12, $13, $14, s.version + ${VERSION_JUMP})`,
     [
       ...[row.key, row.sagaId, row.name, row.callId, row.undoes, row.generation, JSON.stringify(row.terms)],
       ...[row.fingerprint, sql.hide(row.input), row.state, sql.hide(row.output), sql.hide(row.fixedOutput)],

@@ -293,9 +293,10 @@ async function reverse(runner: RunnerContext, view: StepView): Promise<StepView 
   if (isWhole) return write(runner, view, landed(clean, WITHOUT_OUTPUT, now));
   // Only an undo that landed counts, and a person has taken some of this one on.
   return changeSaga(db, row.sagaId, async (sql) => {
+    const after = await writeStep(sql, row, replaced(clean, now));
+    if (after.row.state === 'open') return waitOn(after);
     const effect = await readStep(sql, row.undoes ?? '');
     if (effect) await writeStep(sql, effect.row, skipped(effect.row));
-    const after = await writeStep(sql, row, replaced(clean, now));
-    return after.row.state === 'open' ? waitOn(after) : after;
+    return after;
   });
 }
