@@ -3,7 +3,7 @@
 import type { Stored } from './json';
 
 /** The two sides must be of one release. A test holds this to package.json. */
-export const RELEASE = '0.2.0';
+export const RELEASE = '0.3.0';
 
 /** The type of a request that is answered once its `ms` have passed. */
 export const TIMER = 'stepkey.timer';
