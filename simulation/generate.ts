@@ -34,10 +34,11 @@ function leaningOf(dice: Dice): (option: string) => number {
   return (option) => factors.get(option) ?? (factors.set(option, dice.pick(choices)).get(option) as number);
 }
 
+const plainCalls = (author: Author, count: number): Call[] => Array.from({ length: count }, () => author.call(PLAIN));
+
 /** A direct run that ends in its caller. If it is run again after a loss, nothing refuses it, so it takes another path. */
 function promptSaga(dice: Dice, id: number): SagaPlan {
-  const author = new Author(dice);
-  const [first, second, third, other] = [0, 1, 2, 3].map(() => author.call(PLAIN)) as [Call, Call, Call, Call];
+  const [first, second, third, other] = plainCalls(new Author(dice), 4) as [Call, Call, Call, Call];
   const attempt: Attempt = { do: 'attempt', id: 4, body: [second, third], fallback: [other] };
   const program = dice.chance(0.5) ? [first, second, third] : [first, attempt];
   const refusal: Fault = { on: 'send', at: 1 + dice.below(2), does: 'refused', size: 0 };
@@ -47,7 +48,7 @@ function promptSaga(dice: Dice, id: number): SagaPlan {
 /** A direct run that freezes on a read, and wakes while the workflow that has taken over is on the other path. */
 function overtakenSaga(dice: Dice, id: number): SagaPlan {
   const author = new Author(dice);
-  const calls = (count: number): Call[] => Array.from({ length: count }, () => author.call(PLAIN));
+  const calls = (count: number): Call[] => plainCalls(author, count);
   const program: Program = [...calls(1), { do: 'branch', id: 5, yes: calls(2), no: calls(2) }];
   const faults: Fault[] = [
     { on: 'read', at: 0, does: 'reads waver', size: 0 },

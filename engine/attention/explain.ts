@@ -8,7 +8,7 @@ import type { SagaRecord } from '../model/record';
 import { explainSaga } from './explain-saga';
 import { explainStep } from './explain-step';
 import type { Explanation } from './remedies';
-import { marking, seenOf } from './seen';
+import { withSeen, seenOf } from './seen';
 
 const naming = ({ receiver }: { receiver?: string | undefined }) => (receiver ? { receiver } : {});
 
@@ -23,7 +23,7 @@ export const explain = (found: SagaRecord, schema: string): Attention[] =>
 /** Those of its steps, and then its own. */
 export function explainEach(found: SagaRecord, schema: string): Explained[] {
   const { saga, steps } = found;
-  const marked = marking(found);
+  const asSeen = withSeen(found);
   const present = (flag: Flag, about: object, [message, ...remedies]: Explanation): Explained => ({
     flag,
     attention: {
@@ -32,7 +32,7 @@ export function explainEach(found: SagaRecord, schema: string): Explained[] {
       workflowId: saga.id,
       since: iso(flag.since),
       message,
-      remedies: remedies.map(([when, action]) => remedyOf(when, marked(action, flag), schema)),
+      remedies: remedies.map(([when, action]) => remedyOf(when, asSeen(action, flag), schema)),
     },
   });
   // Nothing else can be done for it until its quarantine has ended, but that may take a worker.

@@ -8,7 +8,7 @@ import type { StepHead } from '../model/rows';
 export type Offer = [when: string, action: Action];
 export type Explanation = [message: string, ...remedies: Offer[]];
 
-/** An action, before `explain` has added the mark of what the person sees. */
+/** An action, before `explain` has added the hash of what the person sees. */
 export const to = <Name extends ActionName>(
   action: Name,
   target: string,

@@ -56,15 +56,15 @@ export function requireWorkflow(saga: SagaRow): void {
 }
 
 /**
- * What an action is recorded against. It includes the `seen` mark, so that "it did not land", said of one send, is not
+ * What an action is recorded against. It includes the `seen` hash, so that "it did not land", said of one send, is not
  * taken to be about the next.
  */
 export const targetOf = (key: string, { seen }: Seen): string =>
   seen ? `${key} seen ${printable(String(seen), 20)}`.trimStart() : key;
 
 /** True if the state is no longer as the person saw it because this very action was taken. Any other change is refused. */
-export function wasDoneAsSeen(id: string, { seen }: Seen, mark: string, onRecord: boolean): boolean {
-  if (seen === undefined || seen === mark) return false;
+export function wasDoneAsSeen(id: string, { seen }: Seen, current: string, onRecord: boolean): boolean {
+  if (seen === undefined || seen === current) return false;
   if (onRecord) return true;
   throw new Refused(`${id} has moved on since you looked. See: stepkey show ${id}`);
 }

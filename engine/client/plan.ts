@@ -1,6 +1,6 @@
 // Works out what an action on many sagas would touch. It changes nothing.
 import { explain } from '../attention/explain';
-import { marking } from '../attention/seen';
+import { withSeen } from '../attention/seen';
 import type { Attention } from '../core/attention';
 import { InvalidInput, NotFound, Refused } from '../core/errors';
 import { checkName, isNotice, isOnce } from '../core/identity';
@@ -186,7 +186,7 @@ function effectOfCancel(found: SagaRecord): string {
 function cancellation(found: SagaRecord): [when: string, Action] {
   const action: Action = { action: 'cancel', target: found.saga.id, options: {} };
   // A healthy saga moves on all the time, and cancelling it means the same wherever it has got to.
-  return [effectOfCancel(found), found.saga.flagged ? marking(found)(action) : action];
+  return [effectOfCancel(found), found.saga.flagged ? withSeen(found)(action) : action];
 }
 
 function reversal(found: SagaRecord, { step, id }: Choice & { action: 'reverse' }): [when: string, Action] {

@@ -32,8 +32,8 @@ export async function run(context: ClientContext, saga: Saga, given: unknown, op
   const stored = store(given, `The input of ${definition.name}`);
   const isDirect = definition.direct && context.runner.steps.size > 0;
 
-  // The turn comes before all other work, so that a refusal costs little, and a call that waits holds only its text.
-  async function inTurn(): Promise<Decided | string> {
+  // The seat comes before all other work, so that a refusal costs little, and a call that waits holds only its text.
+  async function whenSeated(): Promise<Decided | string> {
     const seat = isDirect ? await context.admission.enter(stored?.length ?? 0, signal) : undefined;
     const work: Promise<unknown>[] = [];
     try {
@@ -43,13 +43,13 @@ export async function run(context: ClientContext, saga: Saga, given: unknown, op
     }
   }
 
-  const beginning = inTurn();
+  const beginning = whenSeated();
   context.track(beginning);
   const begun = await beginning;
   return typeof begun === 'string' ? awaitResult(context, begun, false, options) : begun;
 }
 
-interface Turn {
+interface Seating {
   /** Nothing, if the saga is not to run directly. */
   seat: Seat | undefined;
   /** What may go on after the caller has its answer. The seat is kept for it, so hand-overs cannot pile up on Temporal. */
@@ -62,7 +62,7 @@ async function begin(
   saga: Saga,
   stored: Stored,
   options: RunOptions,
-  { seat, work }: Turn,
+  { seat, work }: Seating,
 ): Promise<Decided | string> {
   const { db, runner, taskQueue: queue } = context;
   const { scope, until, signal } = options;

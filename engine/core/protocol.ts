@@ -139,16 +139,16 @@ export interface Ended {
   headlines?: string[] | undefined;
 }
 
-/** A person has asked to reverse calls of these steps, each of which must be vetted. `mark` stands for the calls. */
+/** A person has asked to reverse calls of these steps, each of which must be vetted. `print` stands for the calls. */
 export interface Asked {
   is: 'asked';
   steps: string[];
-  mark: string;
+  print: string;
 }
 
 /** What the steps' workers said of an `Asked`. With no `refusal`, they can run every undo. */
 export interface Vetted {
-  mark: string;
+  print: string;
   refusal?: string | undefined;
 }
 

@@ -102,11 +102,11 @@ export type CheckSinks = {
 export const LOG_QUERY = 'stepkey.log';
 
 /** The start of the memo key that says whose workflow this is. Keys pass through no codec, so anyone can read them. */
-const LEDGER_MARK = 'stepkey.ledger.';
+const LEDGER_IN_MEMO = 'stepkey.ledger.';
 
-export const ledgerMark = (ledgerId: string): string => LEDGER_MARK + ledgerId;
+export const memoKeyOf = (ledgerId: string): string => LEDGER_IN_MEMO + ledgerId;
 
-export const markedLedger = (memo: object | null | undefined): string | undefined =>
+export const ledgerInMemo = (memo: object | null | undefined): string | undefined =>
   Object.keys(memo ?? {})
-    .find((key) => key.startsWith(LEDGER_MARK))
-    ?.slice(LEDGER_MARK.length);
+    .find((key) => key.startsWith(LEDGER_IN_MEMO))
+    ?.slice(LEDGER_IN_MEMO.length);

@@ -6,8 +6,8 @@ import { Refused } from '../core/errors';
 import { disposable, type Disposable } from './guard';
 
 /**
- * Claims a folder for one stack. Each claimant leaves its mark before it looks for others,
- * so of two that race at least one sees the other, and a dead claimant's mark is safe for anyone to clear.
+ * Claims a folder for one stack. Each claimant leaves a file before it looks for others,
+ * so of two that race at least one sees the other, and a dead claimant's file is safe for anyone to clear.
  */
 export function claim(dataDir: string): Disposable {
   const claims = resolve(dataDir, 'claims');

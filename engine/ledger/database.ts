@@ -21,6 +21,7 @@ import { digestOf, Encoding } from './encoding';
 import {
   ANSWER_TIMEOUT_MS,
   CodecUnavailable,
+  closedFailure,
   connectionFailure,
   DatabaseUnavailable,
   isConflict,
@@ -275,7 +276,7 @@ export class Database implements Sql {
   /** Lends a connection. If `use` throws, the connection is destroyed, which rolls back whatever was open. */
   async borrow<T>(use: (client: PoolClient) => Promise<T>): Promise<T> {
     const client = await this.pool.connect().catch((error: unknown) => {
-      throw connectionFailure(error);
+      throw this.closed ? closedFailure(error) : connectionFailure(error);
     });
     try {
       const result = await use(client);

@@ -11,11 +11,11 @@ import { ANSWER_TIMEOUT_MS, CodecUnavailable, lacksCodec, Unreadable } from './f
 const PRIVATE = /(input|output|payload)$|(^|_)(details?|message|unusable|reply|why|by|actor)$/i;
 
 /** Begins what is encoded. No plain value or text does: JSON and `printable` both escape this control character. */
-const MARK = '\u001f';
+const ENCODED = '\u001f';
 const PLAIN = 'json/plain';
 const SAMPLE = 'stepkey';
 
-const isUnreadable = (text: string): boolean => text.startsWith(MARK);
+const isUnreadable = (text: string): boolean => text.startsWith(ENCODED);
 
 /** Whether an answer that was read `partly` has a field that could not be decoded. Written back, that stays as it was. */
 export const hasUnreadable = (answer: unknown): boolean => textsOf(privateFields(answer)).some(isUnreadable);
@@ -64,7 +64,7 @@ export class Encoding {
    * throws `Unreadable` with the `id` of what was asked about, or with `partly` is left encoded.
    */
   async reveal<Answer>(answer: Answer, { id, partly }: { id?: string | undefined; partly?: boolean }): Promise<Answer> {
-    const fields = privateFields(answer).filter(({ text }) => text.startsWith(MARK));
+    const fields = privateFields(answer).filter(({ text }) => text.startsWith(ENCODED));
     if (fields.length === 0) return answer;
     if (!this.encodes) throw lacksCodec();
     const texts = textsOf(fields);
@@ -97,7 +97,7 @@ export class Encoding {
     return String(encoded[0]);
   }
 
-  /** Each is the mark, and then the payload as Temporal writes one in JSON, which a codec server takes. */
+  /** Each is `ENCODED`, and then the payload as Temporal writes one in JSON, which a codec server takes. */
   async encode(texts: string[]): Promise<string[]> {
     if (texts.length === 0) return [];
     return orOutage('encode', texts.length, async () => {
@@ -108,7 +108,7 @@ export class Encoding {
       for (const codec of this.codecs) payloads = await codec.encode(payloads);
       return payloads.map(({ metadata, data }) => {
         const written = { metadata: mapValues(metadata ?? {}, toBase64), data: toBase64(data ?? new Uint8Array()) };
-        return MARK + JSON.stringify(written);
+        return ENCODED + JSON.stringify(written);
       });
     });
   }

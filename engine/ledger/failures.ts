@@ -20,9 +20,10 @@ const UNFIT = /^(23\w{3}|22001|22003|22007|22008|22021|22P02|22P05)$/;
 export const cannotPass = (error: unknown): boolean => UNFIT.test(codeOf(error)) && 'severity' in Object(error);
 
 export class DatabaseUnavailable extends Unavailable {
-  constructor(cause: unknown) {
+  constructor(cause: unknown, message?: string) {
     const check = isReadOnly(cause) ? 'it is the primary, and not read-only' : 'it is running';
-    super(`PostgreSQL is not available (${messageOf(cause)}). Check that ${check}, and check DATABASE_URL.`, { cause });
+    const usual = `PostgreSQL is not available (${messageOf(cause)}). Check that ${check}, and check DATABASE_URL.`;
+    super(message ?? usual, { cause });
   }
 }
 
@@ -59,15 +60,13 @@ const REMEDIES: [RegExp, what: string, remedy: string][] = [
  * step's record is waiting to be written, and that write must go on being tried.
  */
 export function connectionFailure(error: unknown): Error {
-  const failure = new Unreachable(error);
-  const { code } = Object(error) as { code?: unknown };
-  const [, what, remedy] = REMEDIES.find(([codes]) => codes.test(String(code))) ?? [];
-  if (!what) return failure;
-  failure.message = `${what} (${messageOf(error)}). ${remedy}`;
-  // The stack begins with the message.
-  Error.captureStackTrace(failure, connectionFailure);
-  return failure;
+  const [, what, remedy] = REMEDIES.find(([codes]) => codes.test(codeOf(error))) ?? [];
+  return new Unreachable(error, what && `${what} (${messageOf(error)}). ${remedy}`);
 }
+
+/** For work that was still waiting for PostgreSQL, as in an outage, when its process closed the ledger. */
+export const closedFailure = (error: unknown): Error =>
+  new Unreachable(error, 'The ledger was closed before PostgreSQL had answered. Open it again, and repeat the call.');
 
 /** A codec failed, which says nothing about the value. The codec's own words may quote one, so they stay in `cause`. */
 export class CodecUnavailable extends Unavailable {

@@ -62,7 +62,7 @@ export async function markRepeated(sql: Sql, sagaId: string, { name, id }: Messa
   await sql.rows(text, [sagaId, name, id]);
 }
 
-/** Whether any event of this name was so marked. Each mark is answered once. */
+/** Whether any event of this name was taken for a repeat. Each is told of once. */
 export async function takeRepeats(sql: Sql, sagaId: string, name: string): Promise<boolean> {
   const text = 'UPDATE :schema.messages SET repeated = false WHERE saga_id = $1 AND name = $2 AND repeated RETURNING 1';
   return (await sql.rows(text, [sagaId, name])).length > 0;

@@ -2,36 +2,36 @@
 import { promiseHooks } from 'node:v8';
 import type { Outside } from '../core/guest';
 
-interface Mark {
+interface Tag {
   owner: Promises;
   attempt: object | undefined;
   /** That of the promise which this one listens to. */
-  parent: Mark | undefined;
+  parent: Tag | undefined;
   /** A listener has run since it settled. */
   isHeard: boolean;
 }
 
-const MARK = Symbol('stepkey');
-type Marked = Promise<unknown> & { [MARK]?: Mark };
+const TAG = Symbol('stepkey');
+type Tagged = Promise<unknown> & { [TAG]?: Tag };
 
 export class Promises implements Outside {
   /** Code that another run left waiting has gone on in this run's turn. */
   hasIntruder = false;
   private attempt: object | undefined;
-  private settled: Marked[] = [];
+  private settled: Tagged[] = [];
 
   private readonly hooks = {
-    init: (promise: Marked, parent: Marked | undefined): void => {
-      promise[MARK] = { owner: this, attempt: this.attempt, parent: parent?.[MARK], isHeard: false };
+    init: (promise: Tagged, parent: Tagged | undefined): void => {
+      promise[TAG] = { owner: this, attempt: this.attempt, parent: parent?.[TAG], isHeard: false };
     },
-    before: ({ [MARK]: mark }: Marked): void => {
-      this.hasIntruder ||= mark?.owner !== this;
-      this.attempt = mark?.attempt;
-      if (mark?.parent) mark.parent.isHeard = true;
+    before: ({ [TAG]: tag }: Tagged): void => {
+      this.hasIntruder ||= tag?.owner !== this;
+      this.attempt = tag?.attempt;
+      if (tag?.parent) tag.parent.isHeard = true;
     },
     // V8 also gives an async function's promise as the parent of what that function awaits, which runs earlier.
-    settled: (promise: Marked): void => {
-      if (promise[MARK]) promise[MARK].isHeard = false;
+    settled: (promise: Tagged): void => {
+      if (promise[TAG]) promise[TAG].isHeard = false;
       this.settled.push(promise);
     },
   };
@@ -58,4 +58,4 @@ export class Promises implements Outside {
   }
 }
 
-export const isUnheard = (promise: Marked): boolean => !promise[MARK]?.isHeard;
+export const isUnheard = (promise: Tagged): boolean => !promise[TAG]?.isHeard;

@@ -109,7 +109,7 @@ export class History {
   async readmit(run: RunInfo): Promise<boolean> {
     const { losses } = await readLedger(this.db);
     const isExplained = losses.some((loss) => !loss.isCleared && wasOpenIn(run, loss));
-    // Only a run that bears this ledger's mark is known to be a saga's, and can prove a loss by itself.
+    // Only a run whose memo names this ledger is known to be a saga's, and can prove a loss by itself.
     if (!isExplained && !run.ledger) return false;
     const isAwaited = isExplained && !!run.ledger;
     const log = await (isAwaited ? this.testimony(run, run.taskQueue) : this.workflows.exchanges(run));

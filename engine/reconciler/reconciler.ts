@@ -97,7 +97,9 @@ export class Reconciler {
       while (!this.stopped) {
         this.pause = new AbortController();
         const { signal } = this.pause;
-        await this.sweep().then(this.context.onPass, (error: unknown) => this.fail(error));
+        await this.sweep()
+          .then((report) => this.counted(report))
+          .then(this.context.onPass, (error: unknown) => this.fail(error));
         await sleep(Math.min(everyMs, 2 ** 31 - 1), undefined, { signal, ref }).catch(() => undefined);
       }
     })();
@@ -119,6 +121,10 @@ export class Reconciler {
   async pass(): Promise<PassReport> {
     const report = await this.sweep();
     await this.settled();
+    return this.counted(report);
+  }
+
+  private async counted(report: PassReport): Promise<PassReport> {
     report.attention = await countFlagged(this.context.runner.db);
     return report;
   }
@@ -187,7 +193,6 @@ export class Reconciler {
       const { keysMs } = this;
       if (keysMs !== undefined) report.forgotten += await this.drain((limit) => forgetKeys(db, queue, keysMs, limit));
     }
-    report.attention = await countFlagged(db);
     return report;
   }
 

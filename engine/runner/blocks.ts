@@ -11,13 +11,13 @@ import type { Runner } from './runner';
 import { Again, type Asker } from './saga/handler';
 import type { Blocked, Verdict } from './verdict';
 
-type Ending = Partial<Bookkeeping['stepkey.attempt']['request']>;
+type EndingRequest = Partial<Bookkeeping['stepkey.attempt']['request']>;
 
 /** Nothing, for a request that cannot be blocked by itself. */
 async function heldBy(runner: Runner, request: object, { sagaId, activityType }: Asker): Promise<Held | undefined> {
   if (!isStepRequest(request)) {
     // A cancel that is only tried is refused, and never waits.
-    const { insist, path = '' } = request as Ending;
+    const { insist, path = '' } = request as EndingRequest;
     if (!insist && activityType !== 'stepkey.complete') return undefined;
     return { kind: 'forward', subject: fingerprint([activityType, path]), call: { attempt: path || undefined } };
   }
@@ -54,7 +54,7 @@ export async function noteTurn(runner: Runner, request: object, asker: Asker, an
     'is' in blockedBy
       ? concernOf(blockedBy, step, stepLabel(step, held?.call?.callId ?? ''), held?.subject)
       : blockedBy;
-  const run = { id: runId, resumeAt: (request as Ending).insist?.at ?? (request as { at?: number }).at };
+  const run = { id: runId, resumeAt: (request as EndingRequest).insist?.at ?? (request as { at?: number }).at };
   // It holds the whole run, whichever request met it.
   if (!held || concern.reason === 'outdated-run')
     return putBlock(runner.db, sagaId, { kind: 'forward', subject: 'run' }, { ...concern, run: { id: runId } });

@@ -201,7 +201,7 @@ type Behaviour<Input extends ZodType, Output extends ZodType, Lent> =
       listPerScope?: boolean;
     });
 
-interface Surroundings<Declared> {
+interface Placement<Declared> {
   /** The services that its functions get as `context.services`. See `defineService`. */
   services?: Declared;
   /** Its sends, lookups and undos run only on the workers of this task queue. Default: the saga's. */
@@ -217,7 +217,7 @@ export type Step<
   Input extends ZodType = ZodType,
   Output extends ZodType = ZodType,
   Declared extends Needs | undefined = undefined,
-> = StepSignature<Input, Output> & Surroundings<Declared> & Behaviour<Input, Output, Lent<Declared>>;
+> = StepSignature<Input, Output> & Placement<Declared> & Behaviour<Input, Output, Lent<Declared>>;
 
 /**
  * Declares a step: one request to one receiver, and its undo. Throws `InvalidInput` if the definition is wrong.
@@ -249,7 +249,7 @@ export function defineStep<
     input: Input;
     /** A zod schema. Without one, the result of `run` is dropped. */
     output?: Output;
-  } & Surroundings<Declared> &
+  } & Placement<Declared> &
     Behaviour<NoInfer<Input>, NoInfer<Output>, NoInfer<Lent<Declared>>>,
 ): Step<Input, Output, Declared> {
   const step = { ...definition, output: definition.output ?? NO_OUTPUT } as Step<Input, Output, Declared>;

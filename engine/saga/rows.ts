@@ -19,11 +19,11 @@ export async function settle(run: Run, rows: RowRef[]): Promise<void> {
 }
 
 /** Each request goes the way that the step's undos will go, so it is answered by the code that would run them. */
-export async function vet(run: Run, { steps, mark }: Asked): Promise<Vetted> {
+export async function vet(run: Run, { steps, print }: Asked): Promise<Vetted> {
   const one = (name: string) =>
     run.host.ask<StepReply>(undoActivity(name), { do: 'vet' } satisfies StepRequest, { summary: 'Can it be run?' });
   const replies = await Promise.all(steps.map(one));
-  return { mark, refusal: replies.find((reply) => reply.is === 'refused')?.message };
+  return { print, refusal: replies.find((reply) => reply.is === 'refused')?.message };
 }
 
 /** `asked` says that the body itself wants this undo, which the ledger has yet to hear. */

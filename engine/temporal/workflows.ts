@@ -23,7 +23,7 @@ import { ignoring, Unavailable } from '../core/errors';
 import { fingerprint } from '../core/identity';
 import { ATTENTION_ATTRIBUTE, CONCEALED, STATUS_ATTRIBUTE, WAKE_SIGNAL, type Wake } from '../core/protocol';
 import { messageOf, printable } from '../core/text';
-import { exchangesOf, ledgerMark, LOG_QUERY, markedLedger, type Exchange } from '../core/witness';
+import { exchangesOf, memoKeyOf, LOG_QUERY, ledgerInMemo, type Exchange } from '../core/witness';
 import type { SagaRow } from '../model/rows';
 import { WAITING, type RestNote } from './rest';
 import { versionOfRun, versionsOfQueue, type QueueVersions, type RunVersion } from './versions';
@@ -90,7 +90,7 @@ const infoOf = ({
   startedAt: startTime.getTime(),
   closedAt: closeTime?.getTime(),
   taskQueue,
-  ledger: markedLedger(memo),
+  ledger: ledgerInMemo(memo),
   restarted: RESTARTED in (memo ?? {}),
 });
 
@@ -176,7 +176,7 @@ export class Workflows {
           args: saga.scope || parent ? [input, { scope: saga.scope || undefined, parent }] : [input],
           workflowIdReusePolicy: how === 'first' ? 'REJECT_DUPLICATE' : 'ALLOW_DUPLICATE',
           workflowIdConflictPolicy: ON_CONFLICT[how],
-          memo: { [ledgerMark(ledgerId)]: true, ...(saga.status !== 'running' && { [RESTARTED]: true }) },
+          memo: { [memoKeyOf(ledgerId)]: true, ...(saga.status !== 'running' && { [RESTARTED]: true }) },
           typedSearchAttributes: searchable ? [{ key: STATUS, value: saga.status }] : undefined,
           requestEagerStart: this.eager && how === 'first',
         }),

@@ -10,7 +10,7 @@ import { moveAttempt } from '../ledger/attempts';
 import { readRecord, readSaga } from '../ledger/sagas';
 import { readStep, writeStep } from '../ledger/steps';
 import type { Runner } from '../runner/runner';
-import type { Surroundings } from './copies';
+import type { CopyHooks } from './copies';
 import { lineageOf } from './family';
 import type { Site, TrialCall } from './trial';
 
@@ -25,7 +25,7 @@ export function controlsOf(
   { runner, sagas, temporal }: { runner: Runner; sagas: Sagas; temporal: Client },
   call: TrialCall,
   key: string,
-): ReturnType<Surroundings['controls']> {
+): ReturnType<CopyHooks['controls']> {
   const { db } = runner;
   const { trial, sagaId, name, id: callId } = call;
   const isUndo = key !== call.key;

@@ -21,7 +21,7 @@ type CodeContext = StepContext & { forwardKey?: string };
 /** Comes between the engine and an attempt, with whatever fault strikes that. */
 export type AroundSend = (send: Send, attempt: () => Promise<unknown>) => Promise<unknown>;
 
-export interface Surroundings {
+export interface CopyHooks {
   send: AroundSend;
   callOf(forwardKey: string): TrialCall;
   /** The parts of an attempt that act on the ledger or on Temporal. */
@@ -31,7 +31,7 @@ export interface Surroundings {
 
 export function copyOf(
   { name, input, output, forward, undo, replaces, services }: CompiledStep,
-  around: Surroundings,
+  around: CopyHooks,
 ): object {
   const byKey = typeof undo === 'object' ? undo.byKey : undefined;
   const step = { name, input, output, services: services?.needs, ...copyCode(forward, around, !!byKey) };
@@ -58,7 +58,7 @@ function retryOf(
 }
 
 /** Timeouts stay as declared, so a slow receiver or a busy machine is no fault. */
-function copyCode(code: Declared, around: Surroundings, isUndoneByKey: boolean): object {
+function copyCode(code: Declared, around: CopyHooks, isUndoneByKey: boolean): object {
   const { kind, lookup, reportMs } = code;
   const { maxSettleMs } = around;
   const find = ({ key, forwardKey }: CodeContext): [TrialCall, Leg] => {

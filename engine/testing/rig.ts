@@ -19,7 +19,7 @@ import { Workflows } from '../temporal/workflows';
 import { forSagas } from '../worker/bundling';
 import { createWorker, type SagaWorkerOptions } from '../worker/worker';
 import { controlsOf } from './controls';
-import { copyOf, type AroundSend, type Surroundings } from './copies';
+import { copyOf, type AroundSend, type CopyHooks } from './copies';
 import { intercept } from './intercept';
 import type { Trial, TrialCall } from './trial';
 
@@ -144,7 +144,7 @@ export async function openRig(options: TestbedOptions): Promise<Rig> {
     opened.push(sagas.close);
     db.encoding = await chooseCodecs(db, own, false);
 
-    const around: Omit<Surroundings, 'send'> = {
+    const around: Omit<CopyHooks, 'send'> = {
       maxSettleMs,
       callOf: (key) => [...trials.values()].map(({ calls }) => calls.get(key)).find(Boolean) as TrialCall,
       controls: (call, key) => controlsOf({ runner, sagas, temporal }, call, key),

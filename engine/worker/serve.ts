@@ -26,7 +26,7 @@ const OUTAGE_WAIT = { ms: 1000, atMostMs: 30_000 };
 /** Gives a request of any type one turn. */
 export type Turn = Handler<object, object>;
 
-interface Surroundings extends Omit<Parameters<typeof bookkeeping>[0], 'db'> {
+interface ServerParts extends Omit<Parameters<typeof bookkeeping>[0], 'db'> {
   runs: Runs;
   /** The saga's attention has changed. */
   flagged(): void;
@@ -37,7 +37,7 @@ interface Surroundings extends Omit<Parameters<typeof bookkeeping>[0], 'db'> {
 }
 
 /** `ownTypes` are the types of the requests that are not for a step. `turn` never rejects. */
-export function server(runner: Runner, { runs, router, flagged, onError, ...around }: Surroundings) {
+export function server(runner: Runner, { runs, router, flagged, onError, ...around }: ServerParts) {
   const { db } = runner;
   runner.children = runs;
   const own = { [JOIN]: joinHandler({ db, ...around }), ...bookkeeping({ db, ...around }) };

@@ -9,7 +9,7 @@ import { checkName } from '../core/identity';
 import { failure } from '../core/outcome';
 import { type Wake, WAKE_SIGNAL } from '../core/protocol';
 import { isSchema } from '../core/schema';
-import { markedLedger } from '../core/witness';
+import { ledgerInMemo } from '../core/witness';
 import { deadlineOf } from '../saga/execute';
 import { Run, setCurrentRun } from '../saga/run';
 import { concealed } from './conceal';
@@ -64,8 +64,8 @@ export function defineSaga<Input extends ZodType, Output>(
 
 async function runAsWorkflow(run: Run, display: UiDisplay, saga: SagaDefinition, input: unknown, options: Options) {
   const { parent, workflowType, memo } = workflowInfo();
-  // Only runSaga marks a child. Any other is by default terminated with its parent, and its failure taken for an outcome.
-  if (parent && !markedLedger(memo)) {
+  // Only runSaga gives a child that memo. Any other is by default terminated with its parent, and its failure taken for an outcome.
+  if (parent && !ledgerInMemo(memo)) {
     const message = `Saga ${saga.name} cannot be started with executeChild or startChild. Call runSaga instead.`;
     throw ApplicationFailure.nonRetryable(message, 'InvalidInput');
   }

@@ -17,7 +17,7 @@ import type { JoinReply, JoinRequest } from '../core/join';
 import { restore, store } from '../core/json';
 import type { Outcome } from '../core/outcome';
 import { messageOf } from '../core/text';
-import { ledgerMark } from '../core/witness';
+import { memoKeyOf } from '../core/witness';
 import { runChild } from '../saga/child';
 import { runningBody } from '../saga/run';
 import { STATUS } from './display';
@@ -120,7 +120,7 @@ async function runWorkflow(saga: SagaDefinition, input: unknown, { id, ledger, c
         args: child?.scope ? [input, { scope: child.scope }] : [input],
         workflowIdReusePolicy: 'REJECT_DUPLICATE',
         parentClosePolicy: 'ABANDON',
-        memo: { [ledgerMark(ledger)]: true },
+        memo: { [memoKeyOf(ledger)]: true },
         typedSearchAttributes: child?.searchable ? [{ key: STATUS, value: 'running' }] : undefined,
       }),
     );

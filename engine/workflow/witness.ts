@@ -8,7 +8,7 @@ import {
   type CheckSinks,
   LOG_QUERY,
   type LogEntry,
-  markedLedger,
+  ledgerInMemo,
   type Telling,
   Witness,
 } from '../core/witness';
@@ -31,7 +31,7 @@ class LoggingWitness extends Witness {
     : undefined;
 
   constructor() {
-    super(markedLedger(workflowInfo().memo));
+    super(ledgerInMemo(workflowInfo().memo));
     setHandler(defineQuery<string, [number]>(LOG_QUERY), (offset) => this.log.slice(offset, offset + PAGE_LENGTH));
   }
 

@@ -83,6 +83,7 @@ describe('a group', () => {
     const [{ id }] = await operations(ledger, 1);
     const db = new Database(ledger);
     expect(await Promise.all([readSaga(db, id), db.close()])).toMatchObject([{ id }, undefined]);
+    await expect(readSaga(db, id)).rejects.toThrow('The ledger was closed before PostgreSQL had answered');
   });
 
   onlyIf(process.platform === 'linux', 'PostgreSQL has tcp_user_timeout only on Linux.', () =>

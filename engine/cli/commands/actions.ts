@@ -52,7 +52,7 @@ function forOneOrMany(command: Command, target: 'key' | 'id'): Command {
   const what = target === 'key' ? "the step's key, as show prints it" : ID[1];
   command
     .argument(`[${target}]`, `${what}; or give a filter`)
-    .option('--seen <mark>', 'as show prints it; refused if things have moved on since')
+    .option('--seen <hash>', 'as show prints it; refused if things have moved on since')
     .option('--yes', 'with a filter: do not ask for confirmation')
     .option('--dry-run', 'with a filter: only show what would be touched');
   return withFilter(command);

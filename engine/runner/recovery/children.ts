@@ -8,7 +8,7 @@ import { findSaga } from '../../ledger/sagas';
 import { isChildOf, valuesOfRetry } from '../../model/child';
 import type { SagaRow, StepRow } from '../../model/rows';
 import type { Runner } from '../runner';
-import type { Surroundings } from './rows';
+import type { Circumstances } from './rows';
 
 /** Of the rows that are about to be put back, the keys of those whose children do not bear their ending out. */
 export async function unborneIn(runner: Runner, rows: StepRow[]): Promise<Set<string>> {
@@ -25,7 +25,7 @@ export async function retriesIn(
   runner: Runner,
   { scope }: SagaRow,
   rows: StepRow[],
-  { keyOf }: Surroundings,
+  { keyOf }: Circumstances,
 ): Promise<Map<string, string>> {
   const retries = new Map<string, string>();
   const known = new Map(rows.map((row) => [row.key, row]));

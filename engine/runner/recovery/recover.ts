@@ -16,7 +16,7 @@ import { lossAfter, sinceStart, type Loss } from '../../model/loss';
 import type { SagaRow } from '../../model/rows';
 import type { Runner } from '../runner';
 import { retriesIn, unborneIn } from './children';
-import type { Kept, Surroundings } from './rows';
+import type { Kept, Circumstances } from './rows';
 import type { Transcript } from './transcript';
 import { triage, type Triage } from './triage';
 import { writeCopies, writeEnding } from './write-back';
@@ -76,7 +76,7 @@ async function recover(
   const loss = lossAfter(kept.saga.checked, losses);
   if (!loss) return;
   const lost = sinceStart(kept.saga, loss);
-  const around: Surroundings = { lost, steps, keyOf: (address) => stepKey(address, ledgerId) };
+  const around: Circumstances = { lost, steps, keyOf: (address) => stepKey(address, ledgerId) };
   let verdict = triage(kept, transcript, around);
   const copied = verdict.is === 'intact' ? [] : verdict.copies.rows;
   const unborne = await unborneIn(runner, copied);

@@ -27,7 +27,7 @@ export interface Kept extends SagaRecord {
   races: Set<string>;
 }
 
-export interface Surroundings {
+export interface Circumstances {
   lost: Interval;
   steps: Map<string, CompiledStep>;
   keyOf(address: StepAddress): string;
@@ -41,12 +41,12 @@ export interface Surroundings {
 export interface Objection {
   cause: QuarantineCause;
   /** The call that a person should check. */
-  call?: Place & { key: string };
+  call?: CallAddress & { key: string };
   /** The ledger lists every effect that may stand because of it. */
   isListed?: boolean;
 }
 
-type Place = Pick<StepAddress, 'name' | 'callId' | 'undoes'>;
+type CallAddress = Pick<StepAddress, 'name' | 'callId' | 'undoes'>;
 /** What a missing row is made of. A child's id depends on the row's generation. */
 type Making = RowValues | ((generation: number) => RowValues);
 type Answer = NonNullable<CallAccount['answer']>;
@@ -69,7 +69,7 @@ export class Rows {
   constructor(
     private readonly kept: Kept,
     private readonly exchanges: Exchange[],
-    private readonly around: Surroundings,
+    private readonly around: Circumstances,
   ) {
     this.byKey = new Map(kept.steps.map((row) => [row.key, suspected(row, around.lost)]));
     this.flagged = new Set([
@@ -102,17 +102,17 @@ export class Rows {
     // Only a read gives an answer that comes from no row.
     if (step ? step.forward.kind === 'read' : answer && !answer.recorded) return;
     if (answer?.is === 'failed' && !answer.recorded && HELD_BACK.includes(answer.failure.code)) return;
-    const place = { name, callId, undoes: null };
+    const address = { name, callId, undoes: null };
     const values = child ? this.valuesOfChild({ ...call, child }) : step && this.valuesOf(step, call);
 
-    const answered = answer && this.rowAt(place, values, answer.key);
+    const answered = answer && this.rowAt(address, values, answer.key);
     if (answer && answered) this.copyAnswer(answered, answer, step);
     if (!isOut) return;
     const mayHaveBeenRetried = answered?.state === 'failed' && !answered.replaced && this.flagged.has(answered.key);
     if (mayHaveBeenRetried && this.mayHaveClaimed(call))
-      this.objections.push({ cause: 'conflict', call: { ...place, key: this.nextKey(answered) } });
+      this.objections.push({ cause: 'conflict', call: { ...address, key: this.nextKey(answered) } });
     if (child?.refusal || !this.mayHaveBeenSent(call, step)) return;
-    const row = this.rowAt(place, values);
+    const row = this.rowAt(address, values);
     if (row) this.put(row);
   }
 
@@ -175,14 +175,14 @@ export class Rows {
       return;
     }
 
-    const place = { name, callId: forward?.callId ?? '', undoes: key };
+    const address = { name, callId: forward?.callId ?? '', undoes: key };
     // The undo may stand with nothing to take back. Or its effect was a direct run's, of which nothing else is known.
     if (!forward || (!hasEffect(forward) && (forward.state === 'failed' || isTransaction(forward)))) {
-      const call = { ...place, key: answer?.recorded ?? this.keyAt(place, 0) };
+      const call = { ...address, key: answer?.recorded ?? this.keyAt(address, 0) };
       this.objections.push({ cause: forward && isTransaction(forward) ? 'transaction' : 'conflict', call });
       return;
     }
-    const row = this.rowAt(place, values, answer?.recorded);
+    const row = this.rowAt(address, values, answer?.recorded);
     if (!row || row.state === 'landed') return;
     if (!answer) this.put(row);
     else if (row.state === 'open') this.put(landed(this.asAnswered(row), NO_OUTPUT, this.kept.now));
@@ -222,15 +222,15 @@ export class Rows {
    * The row with `key` at this place, or else the latest there. One that is missing is made from `values`, in doubt.
    * Without those, which take the step's code, there is an objection instead.
    */
-  private rowAt({ name, callId, undoes }: Place, values: Making | undefined, key?: string): StepRow | undefined {
-    const place = { name, callId, undoes };
+  private rowAt({ name, callId, undoes }: CallAddress, values: Making | undefined, key?: string): StepRow | undefined {
+    const address = { name, callId, undoes };
     const { now } = this.kept;
     const generations = Array.from({ length: key || this.flagged.size > 0 ? MOST_GENERATIONS : 0 }, (_, n) => n);
     const known = key
-      ? generations.find((generation) => this.keyAt(place, generation) === key)
-      : generations.findLast((generation) => this.flagged.has(this.keyAt(place, generation)));
+      ? generations.find((generation) => this.keyAt(address, generation) === key)
+      : generations.findLast((generation) => this.flagged.has(this.keyAt(address, generation)));
     for (let generation = 0; ; generation++) {
-      const call = { ...place, key: this.keyAt(place, generation) };
+      const call = { ...address, key: this.keyAt(address, generation) };
       const row = this.byKey.get(call.key) ?? (values && this.blank(call, generation, values));
       if (!row) return void this.objections.push({ cause: 'step-gone', call });
       if (generation >= (known ?? 0) && (key || !row.replaced)) return row;
@@ -239,7 +239,7 @@ export class Rows {
     }
   }
 
-  private blank(call: Place & { key: string }, generation: number, making: Making): StepRow {
+  private blank(call: CallAddress & { key: string }, generation: number, making: Making): StepRow {
     const { saga, now } = this.kept;
     const { lost } = this.around;
     const values = typeof making === 'function' ? making(generation) : making;
@@ -293,7 +293,7 @@ export class Rows {
     return nearest(calls, { id: ownId(callId, from), from }, hasSucceeded)[0]?.key;
   }
 
-  private keyAt({ name, callId, undoes }: Place, generation: number): string {
+  private keyAt({ name, callId, undoes }: CallAddress, generation: number): string {
     return this.around.keyOf({ sagaId: this.kept.saga.id, name, callId, undoes, generation });
   }
 

@@ -9,7 +9,7 @@ import { listOf } from '../../core/text';
 import { matchOf } from '../../ledger/waits';
 import { harmlessOf, labelOf } from '../../model/facts';
 import type { StepRow } from '../../model/rows';
-import { Rows, type Kept, type Objection, type Surroundings } from './rows';
+import { Rows, type Kept, type Objection, type Circumstances } from './rows';
 import {
   attemptsIn,
   beginningIn,
@@ -53,7 +53,7 @@ export type Triage =
 const OVERLAP_MS = 60_000;
 const MOST_NAMED = 20;
 
-export function triage(kept: Kept, transcript: Transcript, around: Surroundings): Triage {
+export function triage(kept: Kept, transcript: Transcript, around: Circumstances): Triage {
   const { exchanges, gaps } = transcript;
   const { status } = kept.saga;
   const rows = new Rows(kept, exchanges, around);
@@ -128,7 +128,7 @@ function endingOf(
 }
 
 /** Whether a direct run may have done more than the ledger has, and has not said so itself. */
-function lacksDirectRun({ saga }: Kept, { exchanges, hasOwner }: Transcript, { lost }: Surroundings): boolean {
+function lacksDirectRun({ saga }: Kept, { exchanges, hasOwner }: Transcript, { lost }: Circumstances): boolean {
   const begun = beginningIn(exchanges);
   if (hasEnded(saga.status) || hasOwner) return false;
   if (!saga.direct) return !!begun?.direct;

@@ -21,7 +21,7 @@ const keysOf = (rows: RowRef[]): string[] => rows.map(({ key }) => key);
 export const toVet = (rows: RowRef[]): Asked => ({
   is: 'asked',
   steps: [...new Set(rows.map(({ name }) => name))],
-  mark: fingerprint(keysOf(rows)),
+  print: fingerprint(keysOf(rows)),
 });
 
 /** Whether this process could undo each call of the step that is to be reversed. It sends nothing. */
@@ -74,10 +74,10 @@ async function whyNotUndoable(db: Database, step: CompiledStep | undefined, key:
 }
 
 /** Accepts or refuses all that has been asked for. If a person has asked for more since it was vetted, it does neither. */
-export const decideReversal = (db: Database, id: string, { mark, refusal }: Vetted): Promise<void> =>
+export const decideReversal = (db: Database, id: string, { print, refusal }: Vetted): Promise<void> =>
   changeSaga(db, id, async (sql) => {
     const { asked } = await rollBackSaga(sql, id);
-    if (!asked || toVet(asked).mark !== mark) return;
+    if (!asked || toVet(asked).print !== print) return;
     if (refusal === undefined) {
       await acceptReversal(sql, id, keysOf(asked));
     } else {

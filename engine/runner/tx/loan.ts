@@ -5,7 +5,7 @@ import { messageOf } from '../../core/text';
 import type { Tx } from '../../ledger/database';
 import { codeOf } from '../../ledger/failures';
 import { translateControl } from './control';
-import { marksSession, withLocalSettings } from './session';
+import { altersSession, withLocalSettings } from './session';
 import { splitStatements } from './statements';
 
 /** A COPY, a cursor or the like. pg-query-stream keeps its text in its cursor. */
@@ -29,7 +29,7 @@ export class Loan {
   /** Set while a stream holds the connection, until it ends. */
   streaming: Promise<void> | undefined;
   /** The connection must not be used again. */
-  marked = false;
+  isAltered = false;
   private over = false;
 
   constructor(
@@ -101,7 +101,7 @@ export class Loan {
         sql.push(withLocalSettings(statement));
         isChanged ||= sql.at(-1) !== statement.text;
         isWork = true;
-        this.marked ||= marksSession(statement);
+        this.isAltered ||= altersSession(statement);
         continue;
       }
       if ('refusal' in control) throw this.refuse(control.refusal);

@@ -57,4 +57,4 @@ const OUTLIVES_TRANSACTION = [
 ];
 
 /** Whether the statement may leave something in the session that only closing the connection removes. */
-export const marksSession = ({ bare }: Statement): boolean => OUTLIVES_TRANSACTION.some((form) => form.test(bare));
+export const altersSession = ({ bare }: Statement): boolean => OUTLIVES_TRANSACTION.some((form) => form.test(bare));

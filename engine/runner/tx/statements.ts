@@ -41,9 +41,9 @@ function strip(sql: string): string {
 /** Block comments nest. */
 function commentLength(sql: string): number {
   let depth = 0;
-  for (const { 0: mark, index } of sql.matchAll(/\/\*|\*\//g)) {
-    depth += mark === '/*' ? 1 : -1;
-    if (depth === 0) return index + mark.length;
+  for (const { 0: delimiter, index } of sql.matchAll(/\/\*|\*\//g)) {
+    depth += delimiter === '/*' ? 1 : -1;
+    if (depth === 0) return index + delimiter.length;
   }
   return sql.length;
 }

@@ -60,7 +60,7 @@ export async function runWork(db: Database, client: PoolClient, work: Work): Pro
 
   if ('value' in result && after && !loan.refusal) {
     await restoreSettings(sql, before, after);
-    return { value: result.value, reusable: !loan.marked };
+    return { value: result.value, reusable: !loan.isAltered };
   }
   const error = 'error' in result ? result.error : timeout?.reason;
   const failure = loan.refusal ? { refusal: loan.refusal } : explain(error, loan.lastError, stage === 'checking');
@@ -68,7 +68,7 @@ export async function runWork(db: Database, client: PoolClient, work: Work): Pro
   if (timeout?.aborted || loan.streaming) return { ...failure, reusable: false };
   // Fails as `Unavailable` if the real cause was a broken connection.
   await sql.rows('ROLLBACK');
-  return { ...failure, reusable: !loan.marked };
+  return { ...failure, reusable: !loan.isAltered };
 }
 
 async function begin(db: Database, client: PoolClient, limits: string): Promise<Settings> {

@@ -10,7 +10,7 @@ import { NativePromise } from '../../saga/native';
 import { PlainHost } from '../../saga/plain-host';
 import { Run, setCurrentRun } from '../../saga/run';
 
-interface Surroundings {
+interface HostParts {
   sagaId: string;
   ledgerId: string;
   /** What the body sees in place of the process's own globals. */
@@ -44,7 +44,7 @@ export class LocalHost extends PlainHost implements SagaHost {
   private readonly setImmediate = setImmediate;
   private isClosed = false;
 
-  constructor(private readonly around: Surroundings) {
+  constructor(private readonly around: HostParts) {
     super(around.sagaId, around.ledgerId);
     this.globals = around.globals;
     this.run = new Run(this);

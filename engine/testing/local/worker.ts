@@ -9,7 +9,7 @@ import type { Runner } from '../../runner/runner';
 import { Again } from '../../runner/saga/handler';
 import type { Runs } from '../../worker/runs';
 import { server, type Turn } from '../../worker/serve';
-import { LocalWorkflow, type Place, type Service } from './workflow';
+import { LocalWorkflow, type Platform, type Service } from './workflow';
 
 /** For a request that names no time of its own. */
 const USUAL_REST_MS = 5000;
@@ -33,7 +33,7 @@ export class LocalWorker {
     private readonly runner: Runner,
     saga: SagaDefinition,
     private readonly root: { id: string; ledger: string },
-    private readonly place: Omit<Place, 'serviceFor'> & { longestRestMs?: number },
+    private readonly platform: Omit<Platform, 'serviceFor'> & { longestRestMs?: number },
   ) {
     const runs: Runs = {
       workflows: {
@@ -49,7 +49,7 @@ export class LocalWorker {
     this.definitions.set(saga.name, saga);
     this.workflow = this.open(saga, root.id, false);
     const around = { runs, taskQueue: runner.db.schema, searchable: () => false, flagged() {} };
-    this.server = server(runner, { ...around, onError: place.onFailure });
+    this.server = server(runner, { ...around, onError: platform.onFailure });
   }
 
   /** Each run that is still open gets no more turns. */
@@ -58,17 +58,17 @@ export class LocalWorker {
   }
 
   private open(saga: SagaDefinition, id: string, restarted: boolean): LocalWorkflow {
-    const { place, root, runner } = this;
+    const { platform, root, runner } = this;
     const workflow = new LocalWorkflow(
       saga,
       { id, ledger: root.ledger, taskQueue: runner.db.schema, runId: randomUUID(), restarted },
       {
-        ...place,
+        ...platform,
         serviceFor: () => this.service(),
         // Its parent may be waiting to reverse it, which takes a new run.
-        onClosed: () => (place.onClosed(), this.rouse()),
+        onClosed: () => (platform.onClosed(), this.rouse()),
         meetChild: (child) => void this.definitions.set(child.name, child),
-        carry: (value, what) => this.track(Promise.resolve(place.carry(value, what))),
+        carry: (value, what) => this.track(Promise.resolve(platform.carry(value, what))),
       },
     );
     this.workflows.set(id, workflow);
@@ -129,7 +129,7 @@ export class LocalWorker {
   }
 
   private readonly turn: Turn = async (request, asker) => {
-    const { now } = this.place;
+    const { now } = this.platform;
     // A read has no row, and so backs off by this process's clock. Between turns its time is kept by the given one.
     const tried = asker.tried && { ...asker.tried, nextAt: Date.now() + asker.tried.nextAt - now() };
     const reply = await this.server.turn(request, { ...asker, tried });
@@ -151,8 +151,8 @@ export class LocalWorker {
   private rest(ms: number): Promise<void> {
     return new Promise((resolve) => {
       const rouse = (): void => (clear?.(), this.resting.delete(rouse), resolve());
-      const restMs = Math.min(ms, this.place.longestRestMs ?? Infinity);
-      const clear = restMs < Infinity ? this.place.setTimer(restMs, rouse) : undefined;
+      const restMs = Math.min(ms, this.platform.longestRestMs ?? Infinity);
+      const clear = restMs < Infinity ? this.platform.setTimer(restMs, rouse) : undefined;
       this.resting.add(rouse);
     });
   }

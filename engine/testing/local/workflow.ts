@@ -18,7 +18,7 @@ export interface Service {
   rest: Pace['rest'];
 }
 
-export interface Place {
+export interface Platform {
   now(): number;
   /** Gives the function that clears the timer. */
   setTimer(ms: number, fire: () => void): () => void;
@@ -43,10 +43,10 @@ export class LocalWorkflow {
   constructor(
     private readonly saga: SagaDefinition,
     info: Pick<WorkflowState, 'id' | 'runId' | 'restarted' | 'taskQueue'> & { ledger: string },
-    private readonly place: Place,
+    private readonly platform: Platform,
   ) {
     const { id, ledger } = info;
-    const state = { status: 'RUNNING', startedAt: place.now(), closedAt: undefined, taskAttempt: 0 } as const;
+    const state = { status: 'RUNNING', startedAt: platform.now(), closedAt: undefined, taskAttempt: 0 } as const;
     this.info = { ...info, ...state, version: UNVERSIONED, isPinned: false, resting: [] };
     this.witness = new Witness(ledger);
     const after: LocalHost['after'] = (ms, action) => this.host.after(ms, action);
@@ -55,11 +55,11 @@ export class LocalWorkflow {
     this.host = new LocalHost({
       sagaId: id,
       ledgerId: ledger,
-      globals: { ...globalsOf(place.now, after, onForeign), ...place.globals },
+      globals: { ...globalsOf(platform.now, after, onForeign), ...platform.globals },
       activator: activatorOf(after, () => this.fail(needsTemporal(id))),
       serve: (type, request) => this.serve(type, request).catch(this.fail),
-      setTimer: place.setTimer,
-      meetChild: place.meetChild,
+      setTimer: platform.setTimer,
+      meetChild: platform.meetChild,
       onForeign,
     });
   }
@@ -86,32 +86,32 @@ export class LocalWorkflow {
 
   close(status: WorkflowState['status']): void {
     if (!this.isOpen) return;
-    Object.assign(this.info, { status, closedAt: this.place.now(), resting: [] });
+    Object.assign(this.info, { status, closedAt: this.platform.now(), resting: [] });
     this.host.close();
-    this.place.onClosed();
+    this.platform.onClosed();
   }
 
   private readonly fail = (error: unknown): undefined => {
     this.info.taskAttempt = 2;
     this.host.close();
-    this.place.onFailure(error);
+    this.platform.onFailure(error);
   };
 
   private async serve(type: string, asked: object): Promise<object | undefined> {
-    const { place, witness } = this;
+    const { platform, witness } = this;
     const exchange: Exchange = { type, request: JSON.parse(JSON.stringify(asked)) };
-    const { turn, rest } = place.serviceFor(String(this.exchanges.push(exchange)));
-    const request = await place.carry({ ...asked, knows: witness.knowledge(type) }, `the request for ${type}`);
+    const { turn, rest } = platform.serviceFor(String(this.exchanges.push(exchange)));
+    const request = await platform.carry({ ...asked, knows: witness.knowledge(type) }, `the request for ${type}`);
     const { id: sagaId, runId } = this.info;
     const run = { sagaId, runId, workflowType: this.saga.name };
     const asker = { ...run, activityType: type, attempt: 1, waitedMs: 0, repeated: false, tried: undefined };
     // A closed run's requests get no more turns.
     const whileOpen: Turn = (...given) => (this.isOpen ? turn(...given) : new Promise(() => undefined));
-    const reply = await takeTurns(whileOpen, request, asker, { now: place.now, rest });
+    const reply = await takeTurns(whileOpen, request, asker, { now: platform.now, rest });
     if (!this.isOpen) return undefined;
     exchange.reply = JSON.parse(JSON.stringify(reply));
     witness.hear(reply);
-    return place.carry(reply, `the reply of ${type}`);
+    return platform.carry(reply, `the reply of ${type}`);
   }
 }
 
