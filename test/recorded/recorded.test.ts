@@ -12,7 +12,7 @@ import { bundleOf } from '../support/bundle';
 import { exhaustively } from '../support/conditions';
 import { Receiver, refuse } from '../support/receiver';
 import { unique } from '../support/unique';
-import { checkedIn, packed, purchase, sale, trip } from './sagas';
+import { checkedIn, group, member, packed, purchase, sale, trip } from './sagas';
 import { inputOf, stepsOn } from './steps';
 
 const RELEASES = join(__dirname, 'releases');
@@ -195,6 +195,32 @@ describe.each(readdirSync(RELEASES))('what release %s recorded', (release) => {
         expect(outcomes).toMatchObject([{ status: 'compensated' }, { status: 'completed', output }]);
         expect([sentFor('asleep'), sentFor('queued')]).toEqual([['capture', 'itinerary', 'slow undo'], ['authorize']]);
         expect(receiver.log.at(-1).subject).toBe('queued authorize');
+      });
+    });
+
+    if (release === '0.2.0') return;
+
+    test('keeps a pivot, and the reversal of a child', async () => {
+      const describe = (saga, key) => sagas.get(saga, key, { scope }).describe();
+      expect(await describe(group, 'pivoted')).toMatchObject({ status: 'completed', pivotedAt: expect.any(String) });
+      expect(await describe(group, 'disbanded')).toMatchObject({ status: 'compensated' });
+      expect(await describe(member, 'disbanded-a')).toMatchObject({ status: 'reversed' });
+    });
+
+    exhaustively(() => {
+      test('lets a parent finish with the child that it was waiting for', async () => {
+        const [parent, child] = [sagas.get(group, 'gathering', { scope }), sagas.get(member, 'gathering-a', { scope })];
+        await child.send(checkedIn, null);
+        const worker = await createWorker({ ...settings, steps, workflowBundle });
+        const outcome = await worker.runUntil(async () => {
+          await Promise.all([parent, child].map((saga) => saga.resume({ afresh: true })));
+          return parent.result();
+        });
+        expect([outcome.status, sentFor('gathering'), sentFor('gathering-a')]).toEqual([
+          'completed',
+          ['charge', 'ship'],
+          [],
+        ]);
       });
     });
   });
