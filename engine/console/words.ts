@@ -25,13 +25,40 @@ export const CAVEATS: Record<Caveat, Status> = {
   skipped: ['An effect may still stand', 'care'],
 };
 
-/** A reversal takes the place of "Completed", which would read as if all were as it had ended. */
-export function statusesOf({ status, caveats = [] }: Summary): Status[] {
-  const isReversal = status !== 'attention' && caveats.some((caveat) => caveat !== 'skipped');
-  const [words, tone] = SAGA_STATUSES[status];
-  const own: Status[] = isReversal ? [] : [[words, tone === 'good' && caveats.length > 0 ? 'plain' : tone]];
-  return [...own, ...caveats.map((caveat) => CAVEATS[caveat])];
+const CAVEATS_OF_CHILDREN: Record<Caveat, Status> = {
+  reversing: ['A child is being reversed', 'undo'],
+  'partly-reversed': ['A child is partly reversed', 'undo'],
+  skipped: ['A child’s effect may still stand', 'care'],
+};
+
+/** What bears on a saga, and is not in its own record. */
+export interface Around {
+  children?: Summary[];
+  /** A notice is open which says that the ledger may lack some of its effects or undos. */
+  mayLack?: boolean;
 }
+
+export const LOSS_NOTICE = `${NOTICE_PREFIX}lost-commits`;
+
+/** Such a notice has a saga's id for its key. That of a whole interval has a number. */
+export const isLossOfOne = ({ saga, key }: Pick<Summary, 'saga' | 'key'>): boolean =>
+  saga === LOSS_NOTICE && key.includes('/');
+
+/** A reversal takes the place of "Completed", which would read as if all were as it had ended. */
+export function statusesOf({ status, caveats = [], children = [], mayLack }: Summary & Around): Status[] {
+  const isReversal = status !== 'attention' && caveats.some((caveat) => caveat !== 'skipped');
+  const below = new Set(children.flatMap((child) => child.caveats ?? []).filter((one) => !caveats.includes(one)));
+  const more = [...caveats.map((one) => CAVEATS[one]), ...[...below].map((one) => CAVEATS_OF_CHILDREN[one])];
+  if (children.some((child) => child.status === 'attention')) more.push(['A child needs a person', 'care']);
+  if (mayLack) more.push(['Its record may be incomplete', 'care']);
+  const [words, tone] = SAGA_STATUSES[status];
+  return isReversal ? more : [[words, tone === 'good' && more.length > 0 ? 'plain' : tone], ...more];
+}
+
+export const isQuarantined = ({ attention }: { attention: { reason: Reason }[] }): boolean =>
+  attention.some(({ reason }) => reason === 'quarantined');
+
+export const QUARANTINED = 'It is quarantined after lost commits, and that must be dealt with first.';
 
 const REASONS: Record<Reason, string> = {
   'in-doubt': 'Sent, with no clear answer',
@@ -45,13 +72,13 @@ const REASONS: Record<Reason, string> = {
   'step-changed': 'A step’s code has changed',
   abandoned: 'The workflow stopped early',
   stuck: 'The workflow’s code fails',
-  irreversible: 'Failed, and cannot be rolled back',
+  irreversible: 'Failed, and was not rolled back',
   unasked: 'An earlier run left an effect',
   'lost-race': 'The loser of a race left an effect',
   'repeated-event': 'An event may have been taken for a repeat',
   'input-mismatch': 'A step was called again with other input',
   'outdated-run': 'A deploy has outdated its earlier answers',
-  quarantined: 'Held back after lost commits',
+  quarantined: 'Quarantined after lost commits',
   'maybe-undone': 'An effect may have been undone',
   'maybe-replaced': 'An effect may have been replaced',
   'not-reversed': 'A reversal was refused',
@@ -76,9 +103,12 @@ export function kindOf({ saga: name }: Pick<Summary, 'saga'>): string {
   return isNotice(identity) ? 'notice' : isOnce(identity) ? `${name.slice(ONCE_PREFIX.length)} (single step)` : name;
 }
 
-/** A notice's key means nothing to a person. */
-export const keyOf = ({ saga, key }: Pick<Summary, 'saga' | 'key'>): string =>
-  plain(saga.startsWith(NOTICE_PREFIX) ? reasonWords(saga.slice(NOTICE_PREFIX.length) as Reason) : key);
+/** Most notices' keys mean nothing to a person. */
+export function keyOf({ saga, key }: Pick<Summary, 'saga' | 'key'>): string {
+  if (!saga.startsWith(NOTICE_PREFIX)) return plain(key);
+  const words = reasonWords(saga.slice(NOTICE_PREFIX.length) as Reason);
+  return plain(isLossOfOne({ saga, key }) ? `${words} of ${unescaped(key)}` : words);
+}
 
 /** Undoes the escapes of a workflow id. One that was shortened may end in half of one. */
 export const unescaped = (text: string): string => text.replace(/(%[\dA-F]{2})+/g, (run) => unescape(run));
@@ -89,7 +119,7 @@ const COMMAND = /(?:npx )?stepkey [a-z]+/.source;
 export function readable(message: string): string {
   const text = message
     .replace(/`stepkey show` lists them/, 'Show values lists them under the step')
-    .replace(new RegExp(`, after: ${COMMAND}.*`), '.')
+    .replace(new RegExp(`(?:, after|(?<=through its parent)): ${COMMAND}.*`), '.')
     .replace(new RegExp(`with: ${COMMAND} (\\S+).*`), 'with the page of $1.')
     .split(/(?<=\.) (?=[A-Z])/)
     .filter((sentence) => !new RegExp(`: ${COMMAND}|have run throw`).test(sentence))

@@ -58,6 +58,7 @@ test('a refund shows on the page and in the list, and one that was refused and s
 
   await refused.attention();
   await search(page, refused.id);
+  expect(await textOf(page)).toMatch(/and its reversal needs a person\..*The undo of chargeCard failed\./);
   await follow(page, 'Skip…');
   const charge = (await refused.describe()).steps[1];
   expect(await textOf(page)).toMatch(new RegExp(`Effect’s key\\s+${charge.key}.*Undo’s key`, 's'));
@@ -72,6 +73,11 @@ test('a refund shows on the page and in the list, and one that was refused and s
   expect(await textOf(page)).toMatch(/It cannot be reversed now. The engine will not undo chargeCard/);
   await search(page, refunded.id);
   expect(await headingOf(page)).toMatch(/Partly reversed\s*$/);
+  const refund = `${refunded.id} chargeCard.undo#1`;
+  expect(shop.world.book.map(({ id }) => id)).toContain(refund);
+  expect(await shop.sagas.search(refund)).toEqual([]);
+  await search(page, 're_3MtwBw');
+  expect(await textOf(page)).toContain('The id from an undo, such as its refund’s, is never found');
 
   await follow(page, 'Sagas');
   await page.getByLabel('Scope').fill(`${scope} `);

@@ -8,10 +8,10 @@ import { limitOf } from '../person';
 import { actionForm, authorOf, checkWhy, type Errors, field, hidden, QUEUE_FIELD } from '../views/form';
 import { outputField, parseOutput } from '../views/output';
 import { banner, type Content, copyable, facts, json, keysOf, idLink, sagaName } from '../views/parts';
-import { callOf, deferral, forFamily, isStop, staying } from '../views/stops';
+import { callOf, deferral, forFamily, isStop, ONLY_LISTED, staying } from '../views/stops';
 import { hasTimedOut, story, whatChanged } from '../views/story';
-import { type Answer, openSaga, type Page, planFor, type ShownSaga, type Visit } from '../visit';
-import { labelWords, readable } from '../words';
+import { type Answer, openFamily, type Page, planFor, type ShownSaga, type Visit } from '../visit';
+import { isQuarantined, labelWords, QUARANTINED, readable } from '../words';
 
 /** The remedy that the link names, if the engine still offers it. */
 async function offered(visit: Visit, saga: ShownSaga): Promise<Remedy> {
@@ -21,6 +21,7 @@ async function offered(visit: Visit, saga: ShownSaga): Promise<Remedy> {
     if (typeof planned === 'object') return planned;
     throw new Refused(planned ?? whatChanged(saga, undefined));
   }
+  if (approval && isQuarantined(saga)) throw new Refused(QUARANTINED);
   const waits = saga.waits.filter((wait) => !hasTimedOut(wait, saga));
   const remedy = [...saga.attention, ...waits]
     .flatMap(({ remedies = [] }) => remedies)
@@ -47,6 +48,7 @@ function formPage(visit: Visit, saga: ShownSaga, remedy: Remedy, errors: Errors 
       ${refusal && banner('bad', readable(refusal))}
       <p class="lead">${readable(remedy.when)}.</p>
       ${deferred ? banner('care', deferred) : html`<p>${follows}</p>`}
+      ${isQuarantined(saga) && isStop(remedy.action) && banner('care', ONLY_LISTED)}
       ${forFamily(saga, remedy).map((words) => html`<p>${words}</p>`)}
       <div class="card">
         ${facts([
@@ -74,13 +76,13 @@ function formPage(visit: Visit, saga: ShownSaga, remedy: Remedy, errors: Errors 
 }
 
 export async function actForm(visit: Visit): Promise<Page> {
-  const saga = await openSaga(visit);
+  const saga = await openFamily(visit);
   return formPage(visit, saga, await offered(visit, saga));
 }
 
 export async function act(visit: Visit): Promise<Answer> {
   const { sagas, person, form } = visit;
-  const saga = await openSaga(visit);
+  const saga = await openFamily(visit);
   const remedy = await offered(visit, saga);
   if (form.mark !== markOf(remedy))
     return formPage(visit, saga, remedy, {}, `${whatChanged(saga, undefined)} This is how it stands now.`);

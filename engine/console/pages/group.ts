@@ -12,9 +12,9 @@ import { link, type Query } from '../links';
 import { limitOf } from '../person';
 import { actionForm, authorOf, checkWhy, field, hidden, QUEUE_FIELD, typed, type Errors } from '../views/form';
 import { banner, copyable, json, lineList, nothing, section, type Content, type Html } from '../views/parts';
-import { isStop } from '../views/stops';
+import { isStop, ONLY_LISTED } from '../views/stops';
 import type { Page, Visit } from '../visit';
-import { number } from '../words';
+import { isQuarantined, number, QUARANTINED } from '../words';
 import { aside, groupResult, item, leaveOut, lines, shownIn, type Line } from './group-result';
 
 /** As many as a person can look through, and as one request can act on. */
@@ -23,6 +23,9 @@ const BATCH = 200;
 const SAMPLE = 20;
 /** No new action is begun after this, so that the person gets an answer before a proxy gives up. */
 const PATIENCE_MS = 20_000;
+
+/** A quarantined saga refuses every other action. */
+const IN_QUARANTINE = new Set<Planned['action']>(['resume', 'undo', 'move']);
 
 /** `before` leads to this batch again, and `older` to the next. */
 type Batch = Plan & { before?: string | undefined; older?: string | undefined };
@@ -53,7 +56,17 @@ async function planBatch(visit: Visit, name: ChoiceName, size: number): Promise<
   if (!newest || !oldest) return { remedies: [], left: [] };
   const [from, to] = [Date.parse(oldest.startedAt), Date.parse(newest.startedAt) + 1];
   const plan = await visit.sagas.plan(withoutUnset(choice), { ...filter, from: new Date(from), to: new Date(to) });
-  return { ...plan, before: String(to), ...(next && { older: String(from) }) };
+  const held = new Set(sagas.filter(isQuarantined).map(({ workflowId }) => workflowId));
+  const isBarred = ({ workflowId, action }: Planned): boolean => held.has(workflowId) && !IN_QUARANTINE.has(action);
+  return {
+    remedies: plan.remedies.filter((one) => !isBarred(one)),
+    left: [
+      ...plan.left,
+      ...plan.remedies.filter(isBarred).map(({ workflowId }) => ({ workflowId, because: QUARANTINED })),
+    ],
+    before: String(to),
+    ...(next && { older: String(from) }),
+  };
 }
 
 const here = ({ query }: Visit, more: Query = {}): string =>
@@ -86,7 +99,8 @@ async function choose(visit: Visit): Promise<Page> {
     const { attention } = await (await visit.sagas.find(workflowId)).describe();
     for (const remedy of attention.flatMap(({ remedies }) => remedies)) names.add(choiceIn(remedy));
   }
-  for (const name of ['cancel', 'reverse'] as const) if (await hasAny(name)) names.add(name);
+  if (filter.reason !== 'quarantined')
+    for (const name of ['cancel', 'reverse'] as const) if (await hasAny(name)) names.add(name);
 
   const line = (name: ChoiceName): Html =>
     html`<li class="choice">
@@ -154,6 +168,7 @@ function preview(visit: Visit, name: ChoiceName, { remedies, left, before, older
     label,
     html`<div class="stack narrow">
       <p class="lead">${follows} ${isStop(choiceOf(name, {}).action) && DEFERRED}</p>
+      ${name === 'undo' && remedies.some(({ reason }) => reason === 'quarantined') && banner('care', ONLY_LISTED)}
       ${older && banner('busy', html`These are from the newest ${BATCH} that match. ${olderLink(visit, older)}`)}
       ${remedies.length > 0 ? form : [nothing('That applies to none of them.'), typed(visit.form, false)]}
       ${lines(

@@ -92,8 +92,10 @@ export async function search({ sagas, person, query: { q = '' } }: Visit): Promi
     found.length >= PAGE_SIZE &&
     html`<p><a href="${link('list', reference ? { reference } : { key })}">These are the newest. See them all</a></p>`;
   const near = first?.isNear && banner('care', 'Nothing matches exactly. Did you mean one of these?');
-  const none = html`Nothing has that key, id or reference. An id from a receiver must be whole, and is found only while
-    the saga’s values are kept. You can also <a href="${link('list')}">look by date or status</a>.`;
+  const none = html`Nothing was found by that key, id or reference. An id from a receiver must be whole, and is found
+    only if its step gives it as a reference, while the saga’s values are kept. The id from an undo, such as its
+    refund’s, is never found: search for the payment or the order instead. You can also
+    <a href="${link('list')}">look by date or status</a>.`;
   return {
     title: 'Search',
     body: html`<h1>Search for <bdi>${plain(q)}</bdi></h1>

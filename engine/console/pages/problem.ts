@@ -1,6 +1,6 @@
 import { html } from 'hono/html';
-import { InvalidInput, NotFound, StepkeyError, Unavailable } from '../../core/errors';
-import { DatabaseUnavailable } from '../../ledger/failures';
+import { InvalidInput, NotFound, StepkeyError } from '../../core/errors';
+import { DatabaseUnavailable, mayPass } from '../../ledger/failures';
 import { link, type Query, sagaLink } from '../links';
 import { typed } from '../views/form';
 import type { Content } from '../views/parts';
@@ -51,7 +51,7 @@ export function problem(error: unknown, visit: Visit | undefined, form: Query = 
     return page(500, 'Something went wrong', words, after(true));
   }
   if (error instanceof NotFound) return page(404, 'Not found', error.message, typed(form, false));
-  if (!(error instanceof Unavailable)) return page(409, 'That cannot be done now', error.message, after(false));
+  if (!mayPass(error)) return page(409, 'That cannot be done now', error.message, after(false));
 
   const isAction = visit.form.why !== undefined;
   const next = isAction
@@ -60,7 +60,10 @@ export function problem(error: unknown, visit: Visit | undefined, form: Query = 
   const isLedger = error instanceof DatabaseUnavailable;
   const title = isLedger ? 'PostgreSQL is not available' : 'Not available just now';
   const more = [isLedger && !visit.person.scopes && html`<p class="soft">${plain(error.message)}</p>`, after(true)];
-  const cause = isLedger ? 'The ledger is kept there, so nothing can be shown or done.' : error.message;
+  // A message may end in a command, and `readable` drops the whole sentence that has one.
+  const cause = isLedger
+    ? 'The ledger is kept there, so nothing can be shown or done.'
+    : error.message.replace(/\.?$/, '.');
   // A page with a form would be replaced under the person's hands once it is back, so those are loaded by hand.
   const live = ['home', 'saga', 'health'].includes(visit.query.view ?? 'home');
   return {

@@ -5,7 +5,6 @@ import { hasWorkflow, isNotice } from '../../core/identity';
 import { isOnStep, type Remedy } from '../../core/remedy';
 import { choiceIn, CHOICES, markOf } from '../choices';
 import { link, sagaLink, type Query } from '../links';
-import { limitOf } from '../person';
 import {
   about,
   ago,
@@ -28,8 +27,19 @@ import {
 import { stopOf } from '../views/stops';
 import { actionWords, failureWords, settled, story } from '../views/story';
 import { timeline } from '../views/timeline';
-import { openSaga, planFor, sagaIfAny, type Page, type ShownSaga, type Visit } from '../visit';
-import { callWords, keyOf, kindOf, labelWords, plain, readable, reasonWords, statusesOf } from '../words';
+import { openFamily, planFor, sagaIfAny, type Page, type ShownSaga, type Visit } from '../visit';
+import {
+  callWords,
+  isLossOfOne,
+  isQuarantined,
+  keyOf,
+  kindOf,
+  labelWords,
+  plain,
+  readable,
+  reasonWords,
+  statusesOf,
+} from '../words';
 
 /** A button that leads to an action's form. A person who can only look gets none. */
 type Offer = (label: string, query: Query) => Content;
@@ -102,17 +112,21 @@ function attentionCard(
   </section>`;
 }
 
-const approvalCard = ({ name, since, expiresAt, remedies = [] }: WaitDescription, offer: Offer): Html =>
+const approvalCard = (
+  { name, since, expiresAt, remedies = [] }: WaitDescription,
+  saga: Description,
+  offer: Offer,
+): Html =>
   html`<section class="card busy">
     <div class="row spread">
       <div>
         <h2>Waiting for the approval ${name}</h2>
         <p class="soft small">
-          Asked ${ago(since)}${expiresAt && html`, and times out ${ago(expiresAt)}`}. Its details are shown before you
-          decide.
+          Asked ${ago(since)}${expiresAt && html`, and times out ${ago(expiresAt)}`}.
+          ${isQuarantined(saga) ? 'It cannot be decided while the saga is quarantined.' : 'Its details are shown before you decide.'}
         </p>
       </div>
-      <div class="row">${remedies.map((remedy) => offerOf(remedy, offer))}</div>
+      <div class="row">${!isQuarantined(saga) && remedies.map((remedy) => offerOf(remedy, offer))}</div>
     </div>
   </section>`;
 
@@ -140,7 +154,7 @@ function lockTable({ locks, workflowId }: Description): Html {
   return section('Locks', table(['Lock', 'Held by', 'Waiting'], rows, ['Held by', 'Waiting']));
 }
 
-const opening = (saga: Description): Html =>
+const opening = (saga: ShownSaga): Html =>
   html`<div class="stack">
     <div class="row">
       <h1>
@@ -150,6 +164,7 @@ const opening = (saga: Description): Html =>
       ${badges(saga)}
     </div>
     ${saga.parent && html`<p>It is a child of ${idLink(saga.parent)}.</p>`}
+    ${isLossOfOne(saga) && html`<p>It is about ${idLink(saga.key)}.</p>`}
     <p class="lead">${story(saga)}</p>
     ${saga.failure && html`<p><b>${saga.phase === 'running' ? 'Why it is to stop' : 'Cause'}:</b> ${failureWords(saga.failure)}</p>`}
     ${saga.expired && html`<p class="soft">Its inputs, outputs and errors are no longer kept.</p>`}
@@ -183,6 +198,7 @@ async function throughParent(visit: Visit, child: Description, id: string, offer
   const parent = await sagaIfAny(visit, id);
   const call = parent?.steps.findLast((step) => step.child === child.workflowId && step.direction === 'do');
   if (!parent || !call) return undefined;
+  if (isQuarantined(parent)) return cannotBe('reversed', 'Its parent is quarantined after lost commits.');
   if (parent.phase === 'running')
     return cannotBe('reversed', `Its parent has not finished.${parent.pivotedAt ? '' : ' Cancel that, or wait.'}`);
   const planned = await planFor(visit, parent, { action: 'reverse', step: call.name, id: call.id });
@@ -190,19 +206,15 @@ async function throughParent(visit: Visit, child: Description, id: string, offer
   return planned && cannotBe('reversed', planned);
 }
 
-const MOST_CHILDREN = 20;
-
-/** With their own statuses, since a parent only waits while its child needs a person. */
-async function childTable({ sagas, person }: Visit, { steps }: Description): Promise<Content> {
-  const unfinishedFirst = steps.toSorted((a, b) => Number(!!a.endedAt) - Number(!!b.endedAt));
-  const ids = [...new Set(unfinishedFirst.flatMap(({ child }) => child ?? []))];
-  const rows: Content[][] = [];
-  for (const id of ids.slice(0, MOST_CHILDREN)) {
-    const child = (await sagas.search(id, limitOf(person))).find(({ workflowId }) => workflowId === id);
-    if (child) rows.push([sagaName(child), badges(child)]);
-  }
-  const more = ids.length > MOST_CHILDREN && html`<p class="soft small">The timeline has all ${ids.length}.</p>`;
-  return rows.length > 0 && section('Children', [table(['Child', 'Status'], rows), more]);
+function childTable({ steps, phase, children = [] }: ShownSaga): Content {
+  const all = new Set(steps.flatMap(({ child }) => child ?? [])).size;
+  const notes = [
+    all > children.length && `This page speaks only for these. The timeline leads to all ${all}.`,
+    phase === 'completed' && children.some((child) => child.phase === 'completed') && 'To reverse one child, open it.',
+  ].filter(Boolean);
+  const rows = children.map((child) => [sagaName(child), badges(child)]);
+  const note = notes.length > 0 && html`<p class="soft small">${notes.join(' ')}</p>`;
+  return rows.length > 0 && section('Children', [table(['Child', 'Status'], rows), note]);
 }
 
 /** The button that stops or reverses the whole saga, or why there is none. The client decides. */
@@ -210,31 +222,31 @@ async function wholeAction(visit: Visit, saga: Description, offer: Offer): Promi
   const identity = { ...saga, name: saga.saga };
   const isReversible = saga.phase === 'completed' && hasWorkflow(identity) && !saga.expired;
   if (visit.person.readOnly || (saga.phase === 'running' ? isNotice(identity) : !isReversible)) return undefined;
-  if (isReversible && saga.parent) return throughParent(visit, saga, saga.parent, offer);
+  if (isReversible && saga.parent && !isQuarantined(saga)) return throughParent(visit, saga, saga.parent, offer);
   const [action, label, done] = isReversible
     ? (['reverse', 'Reverse', 'reversed'] as const)
     : (['cancel', 'Cancel', 'cancelled'] as const);
   const planned = await planFor(visit, saga, { action });
-  if (typeof planned === 'object') return offer(label, { do: action });
+  if (typeof planned === 'object')
+    return saga.failure && stopOf(saga) ? cannotBe(done, 'It is being stopped already.') : offer(label, { do: action });
   return planned && cannotBe(done, planned);
 }
 
-const canReverse = ({ direction, status, undo }: StepDescription): boolean =>
-  direction === 'do' && status === 'landed' && undo === 'effect';
+/** A child's own page has its button, since the client must be asked about each. */
+const canReverse = ({ direction, status, undo, child }: StepDescription): boolean =>
+  direction === 'do' && status === 'landed' && undo === 'effect' && !child;
 
 /** The client is asked about one step alone, which finds what rules them all out. It decides each when its form is asked for. */
 async function reversible(visit: Visit, saga: Description, offer: Offer): Promise<Content> {
   const effects = saga.steps.filter(canReverse);
-  const first = effects.find(({ child }) => !child);
-  if (effects.length === 0 || saga.phase !== 'completed' || saga.reversing || visit.person.readOnly) return undefined;
-  if (first && typeof (await planFor(visit, saga, { action: 'reverse', step: first.name, id: first.id })) !== 'object')
-    return undefined;
-  const line = ({ label, name, id, key, child }: StepDescription): Html =>
+  const [first] = effects;
+  if (!first || saga.phase !== 'completed' || saga.reversing || visit.person.readOnly) return undefined;
+  const planned = await planFor(visit, saga, { action: 'reverse', step: first.name, id: first.id });
+  if (typeof planned !== 'object') return undefined;
+  const line = ({ label, name, id, key }: StepDescription): Html =>
     html`<li class="choice">
-      <span
-        >${child ? idLink(child) : html`<b>${plain(label)}</b> <span class="soft">${copyable(key, `the key of ${label}`)}</span>`}</span
-      >
-      ${offer(`Reverse only ${child ? 'this child' : plain(label)}`, { do: 'reverse', step: name, call: id })}
+      <span><b>${plain(label)}</b> <span class="soft">${copyable(key, `the key of ${label}`)}</span></span>
+      ${offer(`Reverse only ${plain(label)}`, { do: 'reverse', step: name, call: id })}
     </li>`;
   return section('Effects that can be reversed', lineList(effects.map(line)));
 }
@@ -242,7 +254,7 @@ async function reversible(visit: Visit, saga: Description, offer: Offer): Promis
 export async function saga(visit: Visit): Promise<Page> {
   const { values: shown, outcome, found: marked } = visit.query;
   const showValues = shown === 'shown';
-  const saga = await openSaga(visit, { inputs: showValues, outputs: showValues });
+  const saga = await openFamily(visit, { inputs: showValues, outputs: showValues });
   const id = saga.workflowId;
   const offer: Offer = (label, query) =>
     !visit.person.readOnly && html`<a class="button" href="${link('act', { id, ...query })}">${label}…</a>`;
@@ -259,9 +271,10 @@ export async function saga(visit: Visit): Promise<Page> {
     body: html`${outcomeBanner(outcome, saga)}
       ${match && banner('busy', html`Your search matches <a href="#row-${match.key}">the ${callWords(match.label)}</a>.`)}
       <div class="choice heading">${opening(saga)} ${await wholeAction(visit, saga, offer)}</div>
+      ${saga.flaggedChild && banner('care', html`It waits for ${idLink(saga.flaggedChild)}, which needs a person.`)}
       ${saga.attention.map((attention) => attentionCard(attention, saga, offer))}
-      ${saga.waits.map((wait) => wait.remedies && !settled(wait, saga) && approvalCard(wait, offer))}
-      ${await childTable(visit, saga)}
+      ${saga.waits.map((wait) => wait.remedies && !settled(wait, saga) && approvalCard(wait, saga, offer))}
+      ${childTable(saga)}
       ${!isNotice({ ...saga, name: saga.saga }) && section('Timeline', timeline(saga, { showValues, marked }) ?? nothing('No step has been sent.'), !saga.expired && values)}
       ${await reversible(visit, saga, offer)} ${saga.actions.length > 0 && whoDidWhat(saga)}
       ${saga.locks.length > 0 && lockTable(saga)} ${section('Details', particulars(saga))}`,

@@ -14,6 +14,7 @@ import {
   statusesOf,
   type Tone,
   unescaped,
+  type Around,
 } from '../words';
 
 export type Html = ReturnType<typeof html>;
@@ -21,7 +22,7 @@ export type Content = Html | string | number | false | undefined | Content[];
 
 export const badge = ([words, tone]: Status): Html => html`<span class="badge ${tone}">${words}</span>`;
 
-export const badges = (saga: Summary): Html[] => statusesOf(saga).map((status) => html`${badge(status)} `);
+export const badges = (saga: Summary & Around): Html[] => statusesOf(saga).map((status) => html`${badge(status)} `);
 
 export const banner = (tone: Tone, content: Content): Html =>
   html`<p class="banner ${tone}" role="${tone === 'bad' ? 'alert' : 'status'}">${content}</p>`;

@@ -10,6 +10,12 @@ const namesOf = (steps: StepDescription[]): string => listed(steps.map(({ label 
 
 export const isStop = (action: string): boolean => action === 'cancel' || action === 'undo';
 
+export const ONLY_LISTED =
+  'In a quarantined saga, only the effects that the ledger lists are undone. If the record of another was lost, that one stays until a person finds it.';
+
+const UNKNOWN_CHILD =
+  'a child may have done something that cannot be undone. If so, the saga goes on and nothing is undone. If not, it is rolled back.';
+
 /** Why a stop must wait, if it must. */
 export const deferral = ({ mayYetLand }: Description): string | undefined =>
   mayYetLand &&
@@ -18,7 +24,11 @@ export const deferral = ({ mayYetLand }: Description): string | undefined =>
 /** A stop that was asked for, and has not led to a rollback. */
 export function stopOf(saga: Description): string | undefined {
   if (saga.phase === 'compensating' || saga.phase === 'compensated') return undefined;
-  if (saga.failure) return saga.mayYetLand && `It has not been stopped yet: ${deferral(saga)}`;
+  if (saga.failure) {
+    // `mayYetLand` leaves out a child that has not been recovered after lost commits, although that defers a stop too.
+    const why = deferral(saga) ?? (callsOf(saga, 'pending').some(({ child }) => child) && UNKNOWN_CHILD);
+    return why ? `It has not been stopped yet: ${why}` : undefined;
+  }
   // A stop that is refused at once is not recorded, and one that waits is dropped only for this reason.
   return saga.actions.some(({ action }) => isStop(action))
     ? 'The request to stop it came too late, since a step that cannot be undone took effect.'
@@ -36,7 +46,11 @@ export function forFamily(saga: Description, remedy: Remedy): string[] {
   const ofChildren = stops
     ? 'Each child that is running is cancelled, and each that has completed is reversed.'
     : 'A child is reversed whole, with any children of its own.';
-  return [...(saga.parent ? [ofParent] : []), ...(hasChildren ? [ofChildren] : [])];
+  const ofFlagged =
+    'A saga under it needs a person. The rollback may have to wait for that, and does not happen if that saga turns out to have done something that cannot be undone.';
+  return [saga.parent && ofParent, hasChildren && ofChildren, stops && saga.flaggedChild && ofFlagged].flatMap(
+    (words) => words || [],
+  );
 }
 
 /** The call that a reversal is for, if it is for one. */

@@ -1,11 +1,22 @@
 // What happened to a saga, in a few sentences that can be passed on to a customer.
 import type { Description, StepDescription, WaitDescription } from '../../client/describe';
+import type { Reason } from '../../core/attention';
 import { CHILD_PREFIX, isChildName } from '../../core/children';
 import { isNotice } from '../../core/identity';
-import type { Failure } from '../../core/outcome';
+import type { Caveat, Failure } from '../../core/outcome';
 import { REVERSAL_REFUSED } from '../../core/remedy';
 import { stepLabel } from '../../core/text';
-import { callWords, dateTime, duration, fromNow, labelWords, listed, plain } from '../words';
+import {
+  callWords,
+  dateTime,
+  duration,
+  fromNow,
+  isQuarantined,
+  labelWords,
+  listed,
+  plain,
+  type Around,
+} from '../words';
 import { stopOf } from './stops';
 
 const ACTIONS = new Map([
@@ -68,20 +79,26 @@ export function settled(wait: WaitDescription, { waits, actions }: Description):
 const waitWords = ({ kind, name }: WaitDescription): string =>
   ({ approval: `the approval ${name}`, event: `the event ${name}`, sleep: `the pause ${name} to end` })[kind];
 
-function opening(saga: Description): string {
+function opening(saga: Description & Around): string {
   const { phase, status, startedAt, endedAt = startedAt, reversing, reversed, waits, locks, workflowId } = saga;
   const took = duration(Date.parse(endedAt) - Date.parse(startedAt));
-  if (phase === 'compensated')
-    return `It did not go through, and was ${saga.caveats ? 'partly ' : ''}rolled back after ${took}.`;
+  const hindrance = status === 'attention' ? 'needs a person' : saga.flaggedChild && 'is held up';
+  if (phase === 'compensated') {
+    const isPartly = [saga, ...(saga.children ?? [])].some(({ caveats }) => caveats);
+    return `It did not go through, and was ${isPartly ? 'partly ' : ''}rolled back after ${took}.`;
+  }
   if (phase === 'compensating')
-    return `It did not go through, and ${status === 'attention' ? 'its rollback needs a person' : 'is being rolled back'}.`;
+    return `It did not go through, and ${hindrance ? `its rollback ${hindrance}` : 'is being rolled back'}.`;
   if (phase === 'reversed') return `It completed in ${took}, and was reversed later.`;
   if (phase === 'completed') {
-    if (reversing) return `It completed in ${took}, and is now being reversed.`;
+    if (reversing)
+      return `It completed in ${took}, and ${hindrance ? `its reversal ${hindrance}` : 'is now being reversed'}.`;
     const calls = listed(reversed.map(({ step, id }) => labelWords(stepLabel(step, id))));
     return `It completed in ${took}${calls && `, and a person had ${calls} reversed later`}.`;
   }
-  if (status === 'attention') return 'It has not finished, and needs a person.';
+  // Its ending may have been among the lost commits.
+  if (isQuarantined(saga)) return 'The ledger has no ending for it, and it needs a person.';
+  if (hindrance) return `It has not finished, and ${hindrance}.`;
   const awaited = [
     ...waits.filter((wait) => wait.status === 'open' && !settled(wait, saga)).map(waitWords),
     ...locks.filter(({ holder }) => holder !== workflowId).map(({ name }) => `the lock ${name}`),
@@ -104,6 +121,8 @@ const FATES: [StepDescription['status'][], string, string][] = [
   [['sending', 'retrying'], 'is being tried', 'are being tried'],
 ];
 
+const UNFINISHED: StepDescription['status'][] = ['failed', 'in-doubt', 'pending', 'sending', 'retrying'];
+
 const FATES_OF_CHILDREN: typeof FATES = [
   [['landed', 'landed-late'], 'has completed', 'have completed'],
   [['undone'], 'completed and was reversed', 'completed and were reversed'],
@@ -116,10 +135,16 @@ const fatesOf = (calls: StepDescription[], fates: typeof FATES, noun: string, no
   fates.flatMap(([statuses, one, several]) => {
     const names = calls
       .filter(({ status }) => statuses.includes(status))
-      .map(({ label }) => label.replace(CHILD_PREFIX, ''));
+      .map(({ name, id }) => stepLabel(name.replace(CHILD_PREFIX, ''), id));
     if (names.length === 0) return [];
     return names.length === 1 ? `The ${noun} ${listed(names)} ${one}.` : `The ${nouns} ${listed(names)} ${several}.`;
   });
+
+const CHILD_CAVEATS: Record<Caveat, string> = {
+  reversing: 'is being reversed',
+  'partly-reversed': 'has been partly reversed',
+  skipped: 'has an effect that was left to a person, which may still stand',
+};
 
 export const HINDRANCES: Record<Description['waitingFor'][number]['why'], string> = {
   busy: 'is at its limit',
@@ -128,8 +153,9 @@ export const HINDRANCES: Record<Description['waitingFor'][number]['why'], string
   paused: 'is paused',
 };
 const MOST_QUEUED = 3;
+const AFTER_LOSS = new Set<Reason>(['quarantined', 'maybe-undone', 'maybe-replaced']);
 
-export function story(saga: Description): string {
+export function story(saga: Description & Around): string {
   if (isNotice({ ...saga, name: saga.saga }))
     return `This is a notice from the engine, not a saga. It is ${saga.status === 'attention' ? 'open' : 'closed'}.`;
   const calls = saga.steps.filter(({ direction }) => direction === 'do');
@@ -137,16 +163,24 @@ export function story(saga: Description): string {
     calls.filter(({ name }) => !isChildName(name)),
     calls.filter(({ name }) => isChildName(name)),
   ];
+  // An undo that has landed is told as the fate of its step.
+  const undos = saga.steps.filter(({ undoes, child, status }) => undoes && !child && UNFINISHED.includes(status));
   const fates = [
     ...fatesOf(steps, FATES, 'step', 'steps'),
+    ...fatesOf(undos, FATES, 'undo of', 'undos of'),
     ...fatesOf(children, FATES_OF_CHILDREN, 'child', 'children'),
+    ...(saga.children ?? []).flatMap(({ saga: name, key, caveats = [] }) =>
+      caveats.length > 0
+        ? `The child ${stepLabel(name, key)} ${caveats.map((one) => CHILD_CAVEATS[one]).join(' and ')}.`
+        : [],
+    ),
   ];
   const notes = [
     stopOf(saga),
     saga.phase === 'running' &&
       saga.pivotedAt &&
       'It is past its pivot, so a failure or a cancel no longer rolls it back.',
-    saga.attention.some(({ reason }) => reason === 'quarantined') &&
+    (saga.mayLack || saga.attention.some(({ reason }) => AFTER_LOSS.has(reason))) &&
       'The ledger may have lost some of its record, so what follows may not be all.',
   ].filter(Boolean);
   const queued = saga.waitingFor

@@ -39,7 +39,10 @@ const STEP_STATUSES: Record<StepDescription['status'], Status> = {
   replaced: ['Closed by a person', 'plain'],
 };
 const UNDO_STATUSES: Partial<typeof STEP_STATUSES> = { landed: ['Landed', 'undo'], replaced: ['Given up', 'bad'] };
-const CHILD_STATUSES: Partial<typeof STEP_STATUSES> = { pending: ['Under way', 'busy'] };
+const CHILD_STATUSES: Partial<typeof STEP_STATUSES> = {
+  pending: ['Under way', 'busy'],
+  skipped: ['May not be wholly undone', 'care'],
+};
 const ATTEMPT_STATUSES: Record<AttemptDescription['status'], Status> = {
   running: ['Running', 'busy'],
   succeeded: ['Succeeded', 'good'],
@@ -106,7 +109,7 @@ function stepRow(step: StepDescription, saga: Description, now: number, showValu
       ['Replaces', !isUndo && other?.label],
       ['Receiver', step.receiver],
       ['In attempt', step.attempt],
-      ['Began', html`${at(startedAt)}, ${count(step.sends, 'send')}`],
+      ['Began', [at(startedAt), !step.child && `, ${count(step.sends, 'send')}`]],
       ['In doubt from', doubtedAt && at(doubtedAt)],
       ['Last lookup', lookup && html`${at(lookup.at)}: ${SIGHTINGS[lookup.saw]}`],
       [
@@ -118,7 +121,8 @@ function stepRow(step: StepDescription, saga: Description, now: number, showValu
           ),
       ],
       ['Ended', endedAt && at(endedAt)],
-      ['Failed because', failureOf(step)],
+      // The undo of a child is also closed when a person skips one of the child's own.
+      ['Failed because', !(step.child && isUndo && step.status === 'replaced') && failureOf(step)],
       ['Undo', !isUndo && { effect: '', none: 'It needs none.', irreversible: 'It cannot be undone.' }[step.undo]],
       ['Input', step.input !== undefined && json(step.input)],
       ['Output', step.output !== undefined && json(step.output)],
