@@ -64,7 +64,9 @@ export class SimulatedDatabase implements Exclusive {
     // The statement follows with no wait for this one's answer.
     if (!this.holder && this.toldTime !== now()) void client.query(`SET simulation.now = ${(this.toldTime = now())}`);
     this.statements += 1;
-    if (values.length > 0 && !this.names.has(text)) this.names.set(text, `s${this.names.size}`);
+    // Only a single statement can be prepared.
+    if (!this.names.has(text) && (values.length > 0 || !text.includes(';')))
+      this.names.set(text, `s${this.names.size}`);
     const result = await client.query({ text, values, name: this.names.get(text) });
     this.holder = client.getTransactionStatus() === 'I' ? undefined : connection;
     return result;

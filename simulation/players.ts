@@ -17,7 +17,14 @@ export async function startServer(): Promise<{ url: string; stop(): Promise<void
   const server = await startPostgres();
   const client = new Client(server.url);
   await client.connect();
-  for (const setting of ['fsync', 'full_page_writes', 'autovacuum'])
+  for (const setting of [
+    'fsync',
+    'full_page_writes',
+    'autovacuum',
+    'track_activities',
+    'track_counts',
+    'update_process_title',
+  ])
     await client.query(`ALTER SYSTEM SET ${setting} = off`);
   await client.query('SELECT pg_reload_conf()');
   await client.end();
