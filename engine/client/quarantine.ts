@@ -2,10 +2,12 @@
 import { seenOfSaga } from '../attention/seen';
 import type { SagaFlag } from '../core/attention';
 import { Refused } from '../core/errors';
+import { hasEnded } from '../core/outcome';
 import type { Seen } from '../core/remedy';
 import { reflag } from '../ledger/blocks';
 import type { Sql } from '../ledger/database';
 import { readLedger } from '../ledger/losses';
+import { raiseNotice } from '../ledger/notices';
 import { markRecovered, markReleased, markUnlisted, putStep } from '../ledger/restoring';
 import { readRecord, readSaga, recordAction } from '../ledger/sagas';
 import { readSteps } from '../ledger/steps';
@@ -40,6 +42,8 @@ export async function leaveQuarantine(
     if (unlisted) {
       await markUnlisted(sql, id, unlisted);
       await doubtUndos(sql, id, unlisted);
+      // Its ending raises this notice, unless that is already past.
+      if (hasEnded(saga.status)) await raiseNotice(sql, 'lost-commits', id);
     }
     await withdrawOpenWaits(sql, id);
     await change?.(sql);
@@ -61,7 +65,7 @@ function isAsSeen({ since, causes }: SagaFlag, { saga }: SagaRecord): boolean {
 /** The new run must not go on from an effect until it is known that the lost commits held no undo of it. */
 async function doubtUndos(sql: Sql, id: string, interval: Interval): Promise<void> {
   const rows = await readSteps(sql, id);
-  const hasUndo = new Set(rows.map(({ undoes }) => undoes));
+  const hasUndo = new Set(rows.filter(({ replaced }) => !replaced).map(({ undoes }) => undoes));
   for (const row of rows)
     if (row.terms.undo === 'effect' && row.state !== 'failed' && !row.skipped && !hasUndo.has(row.key))
       await putStep(sql, { ...row, lost: { ...withLoss(row.lost, interval), undo: true } });

@@ -40,6 +40,7 @@ beforeAll(async () => {
     ...unfinished,
   );
   await query('UPDATE ledger SET losses = 1');
+  await query("INSERT INTO losses VALUES (1, 'declared', 0, ms(now()), 0)");
   await query('UPDATE sagas SET checked = 1 WHERE id = ANY ($1)', [parent.workflowId, released.workflowId]);
   for (const { workflowId } of [completed, child]) {
     await query(
@@ -90,4 +91,9 @@ test('a saga that has ended is not plainly completed while its notice is open', 
   expect(notice.text).toMatch(/lost commits of \S+\/order\/R.*It is about order R/);
   await (await notice.follow('Acknowledge…')).send({ why: 'Checked' });
   expect((await pageOf(released)).text).not.toContain('may be incomplete');
+});
+
+test('a saga that had ended before its quarantine has its notice once it is resumed', async () => {
+  await (await (await pageOf(completed)).follow('Resume…')).send({ why: 'It should stand' });
+  expect((await pageOf(completed)).text).toMatch(/Completed Its record may be incomplete/);
 });

@@ -4,7 +4,7 @@ import type { Database } from '../../ledger/database';
 import { readCall } from '../../ledger/decisions';
 import { markUnlisted } from '../../ledger/restoring';
 import { fenceSaga } from '../../ledger/sagas';
-import { writeStep } from '../../ledger/steps';
+import { readStep, writeStep } from '../../ledger/steps';
 import type { StepRow, StepView } from '../../model/rows';
 import { LEASE_MARGIN_MS } from '../../model/rules';
 import { notUndone } from '../../model/transitions';
@@ -15,6 +15,12 @@ import { requestPass } from '../receivers/pass';
 import { inLine, stepChanged, waiting, type Verdict } from '../verdict';
 
 const LOOK_AGAIN_MS = 1000;
+
+/** Each `retry` by a person has given the undo its next key. */
+async function keyOfUndo(db: Database, effect: StepRow, generation = 0): Promise<string> {
+  const key = stepKey({ ...effect, undoes: effect.key, generation }, await db.id());
+  return (await readStep(db, key))?.row.replaced ? keyOfUndo(db, effect, generation + 1) : key;
+}
 
 /**
  * An effect is known to have landed, but lost commits may have held its undo. This asks the undo's lookup before any
@@ -28,7 +34,7 @@ export async function lookForUndo(db: Database, view: StepView, step: CompiledSt
   if (!undo.code) return stepChanged(key, undo.problem);
   const { kind, lookup, timeoutMs, settleMs, receiver } = undo.code;
   const wait = (ms: number): Verdict => waiting('the receiver', key, ms);
-  const undoKey = stepKey({ ...row, undoes: key, generation: 0 }, await db.id());
+  const undoKey = await keyOfUndo(db, row);
   const unknown = (why: string): Verdict => {
     return { is: 'blocked', key, reason: 'maybe-undone', detail: `That undo's key is ${undoKey}, and ${why}.` };
   };

@@ -178,8 +178,10 @@ export class Rows {
     const address = { name, callId: forward?.callId ?? '', undoes: key };
     // The undo may stand with nothing to take back. Or its effect was a direct run's, of which nothing else is known.
     if (!forward || (!hasEffect(forward) && (forward.state === 'failed' || isTransaction(forward)))) {
-      const call = { ...address, key: answer?.recorded ?? this.keyAt(address, 0) };
-      this.objections.push({ cause: forward && isTransaction(forward) ? 'transaction' : 'conflict', call });
+      const isOfTransaction = !!forward && isTransaction(forward);
+      const latest = isOfTransaction ? this.closeRetried(address, values, answer?.recorded) : undefined;
+      const call = { ...address, key: answer?.recorded ?? latest ?? this.keyAt(address, 0) };
+      this.objections.push({ cause: isOfTransaction ? 'transaction' : 'conflict', call });
       return;
     }
     const row = this.rowAt(address, values, answer?.recorded);
@@ -187,6 +189,18 @@ export class Rows {
     if (!answer) this.put(row);
     else if (row.state === 'open') this.put(landed(this.asAnswered(row), NO_OUTPUT, this.kept.now));
     else this.objections.push({ cause: 'conflict', call: row });
+  }
+
+  /**
+   * A lost transaction may be made anew, and its undo must then be looked for under the key that a person's last retry
+   * gave it. So the tries before that are put back as closed. Gives that key.
+   */
+  private closeRetried(undo: CallAddress, values: Making | undefined, key: string | undefined): string | undefined {
+    const latest = this.rowAt(undo, values, key);
+    // They cannot be watched, since a lookup takes the output of the effect.
+    for (const row of this.all)
+      if (row.undoes === undo.undoes && row.replaced) this.put({ ...row, unansweredAt: undefined });
+    return latest?.key;
   }
 
   /** As the command did it, which also closed the undos that had not landed. */
