@@ -102,7 +102,7 @@ export function explainSaga(flag: SagaFlag, found: SagaRecord): Explanation {
         (row) => stepLabel(row.name, row.callId) + (row.sagaId === id ? '' : ` of ${row.sagaId}`),
       );
       return [
-        `The saga, or an attempt in it, failed after ${labels.length > 0 ? `the irreversible ${listOf(labels)}` : 'a pivot'}, so nothing was undone. ${detail} ${stands}`,
+        `The saga, or an attempt in it, failed after ${labels.length > 0 ? `the irreversible ${listOf(labels)}` : 'a pivot'}, so nothing was undone. ${detail && asSentence(detail)} ${stands}`,
         ...tryAgain(flag, found),
         ...(inTheWay.length > 0 ? skipEach(inTheWay, DEALT_WITH) : waysToGiveUp(found)),
       ];

@@ -4,7 +4,7 @@ import { withSeen } from '../attention/seen';
 import type { Attention } from '../core/attention';
 import { InvalidInput, NotFound, Refused } from '../core/errors';
 import { checkName, isNotice, isOnce } from '../core/identity';
-import { isOnStep, remedyOf, type Action, type Remedy } from '../core/remedy';
+import { isOnStep, QUARANTINED, remedyOf, type Action, type Remedy } from '../core/remedy';
 import { refuseUnset } from '../core/unset';
 import { Unreadable } from '../ledger/failures';
 import { hasLiveAncestor, readRecord } from '../ledger/sagas';
@@ -169,7 +169,6 @@ const namesOf = (rows: { name: string }[]): string => [...new Set(rows.map(({ na
 function effectOfCancel(found: SagaRecord): string {
   const { saga, steps } = found;
   if (saga.status !== 'running' || isNotice(saga)) throw new Refused('It is no saga that is going forward.');
-  if (flagOf(saga, 'quarantined')) throw new Refused('It is quarantined, so only a remedy of that can roll it back.');
   if (isOnce(saga)) {
     if (steps.some(isUnsettled)) throw new Refused('Its step may have taken effect. That must be settled first.');
     return 'It is given up, and every later call with its key fails';
@@ -209,11 +208,12 @@ function reversal(found: SagaRecord, { step, id }: Choice & { action: 'reverse' 
 function entriesOf(context: ClientContext, choice: Choice, filter: Filter, found: SagaRecord): Entry[] {
   const { schema } = context.db;
   const workflowId = found.saga.id;
+  const barred = flagOf(found.saga, 'quarantined') && { workflowId, because: QUARANTINED };
   if ('approval' in choice) {
     return describe(found, schema).waits.flatMap(({ name, details, remedies = [] }) =>
       remedies
         .filter(({ action }) => action === choice.action && name === choice.approval)
-        .map((remedy) => ({ ...remedy, workflowId, details })),
+        .map((remedy) => barred ?? { ...remedy, workflowId, details }),
     );
   }
   if (choice.action !== 'cancel' && choice.action !== 'reverse') return ofAttention(context, choice, filter, found);
@@ -226,6 +226,7 @@ function entriesOf(context: ClientContext, choice: Choice, filter: Filter, found
   // It has recovered since it was listed.
   if (!attention && (flagged ?? reason ?? step ?? receiver)) return [];
   const subject = { workflowId, reason: attention?.reason };
+  if (barred) return [{ ...subject, ...barred }];
   try {
     const [when, action] = choice.action === 'reverse' ? reversal(found, choice) : cancellation(found);
     return [{ ...subject, ...remedyOf(when, action, schema) }];

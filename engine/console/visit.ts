@@ -9,7 +9,7 @@ import { withoutUnset } from '../core/unset';
 import type { Query } from './links';
 import { limitOf, type Person } from './person';
 import type { Html } from './views/parts';
-import { isQuarantined, LOSS_NOTICE, QUARANTINED, type Around } from './words';
+import { LOSS_NOTICE, type Around } from './words';
 
 /** One request, from a person who has been let in. */
 export interface Visit {
@@ -74,10 +74,9 @@ export const sagaIfAny = (visit: Visit, id: string): Promise<ShownSaga | undefin
 /** What this choice would do to one saga, or why it would do nothing. Nothing, if the saga's status rules it out. */
 export async function planFor(
   { sagas }: Visit,
-  { saga, key, scope, attention }: Description,
+  { saga, key, scope }: Description,
   choice: Choice,
 ): Promise<Planned | string | undefined> {
-  if (isQuarantined({ attention })) return QUARANTINED;
   const { remedies, left } = await sagas.plan(withoutUnset(choice), { saga, key, scopes: [scope] });
   return remedies[0] ?? left[0]?.because;
 }

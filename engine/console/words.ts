@@ -58,8 +58,6 @@ export function statusesOf({ status, caveats = [], children = [], mayLack }: Sum
 export const isQuarantined = ({ attention }: { attention: { reason: Reason }[] }): boolean =>
   attention.some(({ reason }) => reason === 'quarantined');
 
-export const QUARANTINED = 'It is quarantined after lost commits, and that must be dealt with first.';
-
 const REASONS: Record<Reason, string> = {
   'in-doubt': 'Sent, with no clear answer',
   overrun: 'A step has not returned',

@@ -48,6 +48,9 @@ export type Remedy = Action & {
 /** The one action on record that is no operator's: the workers refused a reversal, and its `why` says why. */
 export const REVERSAL_REFUSED = 'reverse refused';
 
+/** Why any action but a quarantine's own remedies is refused. */
+export const QUARANTINED = 'It is quarantined after lost commits, and that must be dealt with first.';
+
 export const isOnStep = (action: ActionName): boolean => ['resolve', 'retry', 'skip'].includes(action);
 
 /** As one word of a shell's command. */

@@ -78,9 +78,15 @@ const fromMicros = (micros: string): string => `timestamptz 'epoch' + ${micros}:
 export const isAfter = (micros: string, id: string): string =>
   `(${micros}::bigint IS NULL OR (created_at >= ${fromMicros(micros)} AND (created_at > ${fromMicros(micros)} OR id > ${id})))`;
 
+/** A skip in a child also leaves the child's own undo skipped, in its parent. */
+const SKIPPED_OR_ABOVE = `WITH RECURSIVE skipped (id) AS (
+  SELECT saga_id FROM :schema.actions WHERE action = 'skip'
+  UNION SELECT (SELECT dispatch#>>'{parent,id}' FROM :schema.sagas WHERE id = skipped.id) COLLATE "C" FROM skipped)
+  SELECT id FROM skipped`;
+
 /** Each has an index of its own, which no other saga pays for. */
 const mayHave = (caveat: Caveat): string =>
-  caveat === 'skipped' ? ":schema.actions WHERE action = 'skip'" : ":schema.decisions WHERE kind = 'reverse'";
+  caveat === 'skipped' ? SKIPPED_OR_ABOVE : "SELECT saga_id FROM :schema.decisions WHERE kind = 'reverse'";
 
 /** The names of all sagas, at the cost of one look in an index for each. */
 async function sagaNames(sql: Sql): Promise<string[]> {
@@ -112,8 +118,7 @@ function conditionsOf(query: ListQuery, names: string[], $: Bind): string {
       `(id = ANY (${$(names.map((name) => sagaId({ scope: '', name, key })))})
         OR (scope <> '' AND key COLLATE "C" = ${$(key)}))`,
     status && `status = ${$(status)}`,
-    query.caveat &&
-      `id IN (SELECT saga_id FROM ${mayHave(query.caveat)}) AND ${caveatsOf('saga')} ? ${$(query.caveat)}`,
+    query.caveat && `id IN (${mayHave(query.caveat)}) AND ${caveatsOf('saga')} ? ${$(query.caveat)}`,
     // Few sagas are flagged, and those have an index. OFFSET keeps the planner from starting at the steps, which have none.
     (query.flagged || isAboutFlags(query)) && 'flagged_at IS NOT NULL',
     (query.flagged || isAboutFlags(query)) &&

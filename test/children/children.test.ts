@@ -89,6 +89,8 @@ furtherTest("a cancel waits to learn of a child's irreversible step, and is refu
   expect([(await run.result()).code, run.effects()]).toEqual(['gave_up', ['reserve', 'notify', 'reserve.undo']]);
   // Only an undo that landed counts.
   expect((await run.describe()).steps[1].status).toBe('skipped');
+  const { sagas } = await rig.sagas.list({ caveat: 'skipped' });
+  expect(sagas.map(({ workflowId }) => workflowId)).toContain(run.workflowId);
 });
 
 furtherTest(

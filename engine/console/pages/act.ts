@@ -1,7 +1,7 @@
 // One action on one saga: the form, and what it posts.
 import { html } from 'hono/html';
 import { InvalidInput, Refused } from '../../core/errors';
-import { isOnStep, type Remedy } from '../../core/remedy';
+import { isOnStep, QUARANTINED, type Remedy } from '../../core/remedy';
 import { choiceIn, CHOICES, markOf } from '../choices';
 import { sagaLink } from '../links';
 import { limitOf } from '../person';
@@ -11,7 +11,7 @@ import { banner, type Content, copyable, facts, json, keysOf, idLink, sagaName }
 import { callOf, deferral, forFamily, isStop, ONLY_LISTED, staying } from '../views/stops';
 import { hasTimedOut, story, whatChanged } from '../views/story';
 import { type Answer, openFamily, type Page, planFor, type ShownSaga, type Visit } from '../visit';
-import { isQuarantined, labelWords, QUARANTINED, readable } from '../words';
+import { isQuarantined, labelWords, readable } from '../words';
 
 /** The remedy that the link names, if the engine still offers it. */
 async function offered(visit: Visit, saga: ShownSaga): Promise<Remedy> {

@@ -14,7 +14,7 @@ import { actionForm, authorOf, checkWhy, field, hidden, QUEUE_FIELD, typed, type
 import { banner, copyable, json, lineList, nothing, section, type Content, type Html } from '../views/parts';
 import { isStop, ONLY_LISTED } from '../views/stops';
 import type { Page, Visit } from '../visit';
-import { isQuarantined, number, QUARANTINED } from '../words';
+import { number } from '../words';
 import { aside, groupResult, item, leaveOut, lines, shownIn, type Line } from './group-result';
 
 /** As many as a person can look through, and as one request can act on. */
@@ -23,9 +23,6 @@ const BATCH = 200;
 const SAMPLE = 20;
 /** No new action is begun after this, so that the person gets an answer before a proxy gives up. */
 const PATIENCE_MS = 20_000;
-
-/** A quarantined saga refuses every other action. */
-const IN_QUARANTINE = new Set<Planned['action']>(['resume', 'undo', 'move']);
 
 /** `before` leads to this batch again, and `older` to the next. */
 type Batch = Plan & { before?: string | undefined; older?: string | undefined };
@@ -56,17 +53,7 @@ async function planBatch(visit: Visit, name: ChoiceName, size: number): Promise<
   if (!newest || !oldest) return { remedies: [], left: [] };
   const [from, to] = [Date.parse(oldest.startedAt), Date.parse(newest.startedAt) + 1];
   const plan = await visit.sagas.plan(withoutUnset(choice), { ...filter, from: new Date(from), to: new Date(to) });
-  const held = new Set(sagas.filter(isQuarantined).map(({ workflowId }) => workflowId));
-  const isBarred = ({ workflowId, action }: Planned): boolean => held.has(workflowId) && !IN_QUARANTINE.has(action);
-  return {
-    remedies: plan.remedies.filter((one) => !isBarred(one)),
-    left: [
-      ...plan.left,
-      ...plan.remedies.filter(isBarred).map(({ workflowId }) => ({ workflowId, because: QUARANTINED })),
-    ],
-    before: String(to),
-    ...(next && { older: String(from) }),
-  };
+  return { ...plan, before: String(to), ...(next && { older: String(from) }) };
 }
 
 const here = ({ query }: Visit, more: Query = {}): string =>
