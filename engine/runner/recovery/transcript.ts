@@ -213,8 +213,11 @@ export function outcomeIn(exchanges: Exchange[]): Outcome | undefined {
   return replies.find((reply) => reply?.is === 'ended')?.outcome;
 }
 
-/** Why the saga was fenced, if a run heard that it was. */
-export function fenceIn(exchanges: Exchange[]): Failure | undefined {
+/**
+ * Why the saga was fenced, if a run heard that it was. `waiting` is a stop that the ledger has kept. That may have been
+ * refused since, so it is the reason only if no run was told another.
+ */
+export function fenceIn(exchanges: Exchange[], waiting?: Failure | null): Failure | undefined {
   if (hasCompletedIn(exchanges)) return undefined;
   const outcome = outcomeIn(exchanges);
   if (outcome) return outcome.status === 'compensated' ? failure(outcome.code, outcome.reason) : undefined;
@@ -224,6 +227,7 @@ export function fenceIn(exchanges: Exchange[]): Failure | undefined {
   if (!wasFenced) return undefined;
   return (
     rollbacks.map(({ reply }) => reply).find((reply) => reply?.is === 'standing')?.failure ??
+    waiting ??
     ofType(exchanges, 'stepkey.fence').at(-1)?.request.failure ??
     failure('cancelled', 'It was stopped, and the reason was in commits that the ledger lost.')
   );

@@ -107,7 +107,7 @@ function copiesOf(kept: Kept, { exchanges }: Transcript, rows: StepRow[]): Copie
     waits: waitsIn(exchanges).filter((wait) => !hasWait(wait)),
     reversed: status === 'running' || status === 'completed' ? reversedIn(exchanges) : [],
     pivot: status === 'running' && !kept.saga.pivotedAt && hasPivotIn(exchanges),
-    fence: status === 'running' ? fenceIn(exchanges) : undefined,
+    fence: status === 'running' ? fenceIn(exchanges, kept.saga.failure) : undefined,
   };
 }
 
