@@ -62,7 +62,15 @@ export type StepReply =
       child?: string | undefined;
     }
   | { is: 'oversize'; bytes: number }
-  | { is: 'failed'; key: string; failure: Failure; recorded?: string | undefined; child?: string | undefined }
+  | {
+      is: 'failed';
+      key: string;
+      failure: Failure;
+      recorded?: string | undefined;
+      child?: string | undefined;
+      /** It counts as failed only because it has been undone since. */
+      hadLanded?: true | undefined;
+    }
   | { is: 'fenced' }
   | CutOff
   /** The body asked for an undo that the step does not have, or a reversal for one that cannot be run. */

@@ -23,7 +23,7 @@ export type Verdict =
       doubted?: Doubted;
       child?: string;
     }
-  | { is: 'failed'; key: string; failure: Failure; isRead?: true; child?: string }
+  | { is: 'failed'; key: string; failure: Failure; isRead?: true; child?: string; hadLanded?: true | undefined }
   /** Not finished: call again in `ms`. */
   | {
       is: 'wait';
@@ -95,7 +95,7 @@ export const doubtedIn = ({ doubtedAt, sends }: StepRow): Doubted | undefined =>
 export function finished({ view: { row, expired }, sent }: RowTurn, step: CompiledStep): Verdict {
   const { key } = row;
   const failed = failureOf(row);
-  if (failed) return { is: 'failed', key, failure: failed };
+  if (failed) return { is: 'failed', key, failure: failed, hadLanded: row.state === 'landed' || undefined };
   if (expired) return { is: 'expired' };
   if (row.unusable) return { is: 'parked', key, concern: { reason: 'bad-output' } };
   try {

@@ -145,6 +145,9 @@ export class Rows {
       // The row stays open, so the next run is told what the child really comes to.
       this.put({ ...row, lost: { ...withLoss(row.lost, this.around.lost), heard: 'answer' } });
       this.objections.push({ cause: 'child', call: row, isListed: true });
+    } else if (answer.is === 'failed' && answer.hadLanded && !isTransaction(row)) {
+      // An effect that it had replaced stays replaced, and must not be undone.
+      this.put({ ...landed(this.asAnswered(row), NO_OUTPUT, now), skipped: true, failure: answer.failure });
     } else if (answer.is === 'failed') {
       // The answer does not say whether its effect was presumed, and an undo by key is harmless if it was not.
       const end = row.terms.byKey && !isGone ? presumed : failed;
