@@ -181,7 +181,8 @@ export class World {
     const { losses } = this;
     const customers = [...this.customers.values()];
     for (const customer of customers) this.inBackground(this.introduce(customer));
-    await this.reconcileUntil(async () => losses.hurry() && (losses.haveBegun || (await this.isAtRest())));
+    // In this order, because a loss can begin while the ledger is being asked.
+    await this.reconcileUntil(async () => (losses.haveBegun || (await this.isAtRest())) && losses.hurry());
     losses.mayBegin = false;
     // The notice of a loss asks for this: what was started or asked for in the interval is asked for again.
     if (losses.haveBegun) {
