@@ -158,7 +158,9 @@ export class Rows {
       this.lostTransactions.add(row.key);
       this.objections.push({ cause: 'transaction', call: row, isListed: true });
     } else {
-      this.put(landed(this.asAnswered(row), landingOf(step, row, answer), now));
+      // An earlier send got no answer, and may still arrive. An undo must wait for it to settle, as it would have.
+      const straggler = answer.doubted && { unansweredAt: this.around.lost.to };
+      this.put(landed({ ...this.asAnswered(row), ...straggler }, landingOf(step, row, answer), now));
     }
   }
 
