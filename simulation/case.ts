@@ -138,6 +138,7 @@ export const RECEIVER_FAULTS = [
   'pending, then refused',
   'SDK resends',
   'SDK resends, and is refused',
+  'SDK resends, and overtakes',
   'SDK returns its error',
 ] as const;
 export const LOSSES = [

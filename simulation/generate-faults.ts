@@ -35,6 +35,7 @@ const AT_THE_RECEIVER: Weights = {
   'pending, then refused': 0.3,
   'SDK resends': 0.7,
   'SDK resends, and is refused': 0.7,
+  'SDK resends, and overtakes': 1.5,
   'SDK returns its error': 0.7,
 };
 const DURING_A_SEND: Weights = {

@@ -188,6 +188,12 @@ export class Receivers {
       for (const answer of ['none', 409] as const) seenOnTheWire(answer);
       throw size < 0.5 ? new Rejected('It exists.') : new TryLater('Busy');
     }
+    // The step succeeds and is never in doubt, but its first request is still in transit.
+    if (manner.kind !== 'unkeyed' && strikes('SDK resends, and overtakes')) {
+      void this.arrivesIn(size * times.settle, request);
+      for (const answer of ['none', 201] as const) seenOnTheWire(answer);
+      return this.apply(request, false);
+    }
     if (strikes('SDK resends')) {
       this.apply(request, false);
       for (const answer of ['none', 201] as const) seenOnTheWire(answer);

@@ -158,8 +158,9 @@ export class Rows {
       this.lostTransactions.add(row.key);
       this.objections.push({ cause: 'transaction', call: row, isListed: true });
     } else {
-      // An earlier send got no answer, and may still arrive. An undo must wait for it to settle, as it would have.
-      const straggler = answer.doubted && { unansweredAt: this.around.lost.to };
+      // The answer does not say whether an earlier request is still in transit, as after an SDK's own retry. So an undo
+      // waits for one to settle.
+      const straggler = !row.terms.child && { unansweredAt: this.around.lost.to };
       this.put(landed({ ...this.asAnswered(row), ...straggler }, landingOf(step, row, answer), now));
     }
   }
