@@ -41,8 +41,13 @@ const SCENARIOS = {
     await rig.sagas.skip(attention[0].key);
     await saga.seen(is('compensated'));
     await lose();
-    expect((await saga.seen(is('compensated'))).attention).toEqual([]);
+    const restored = await saga.seen(
+      (now) => is('compensated')(now) && now.actions.some(({ by }) => by === 'recovery'),
+    );
+    expect(restored).toMatchObject({ attention: [], caveats: ['skipped'], actions: [{ action: 'skip' }] });
     expect(saga.effects()).toEqual(['reserve', 'charge', 'reserve.undo']);
+    const { sagas } = await rig.sagas.list({ caveat: 'skipped' });
+    expect(sagas.map(({ workflowId }) => workflowId)).toContain(restored.workflowId);
   },
 
   async 'a send under a lost retry is not made again under the old key'({ rig, mark, lose }) {

@@ -8,16 +8,30 @@ import type { Sql } from '../../ledger/database';
 import { acceptReversal, decideRace, dropCalls } from '../../ledger/decisions';
 import { addMessage, findMessage, type Message } from '../../ledger/messages';
 import { putFence, putPivot, putStep, putWait } from '../../ledger/restoring';
-import { completeSaga, rollBackSaga } from '../../ledger/sagas';
+import { addAction, completeSaga, rollBackSaga } from '../../ledger/sagas';
 import { matchOf } from '../../ledger/waits';
 import type { SagaRecord } from '../../model/record';
+import type { StepRow } from '../../model/rows';
 import type { WaitAccount } from './transcript';
 import type { Copies, Ending } from './triage';
+
+/** Lists find skipped effects by these entries, and an auditor should not meet a skip that has none. */
+const LOST_SKIP = {
+  action: 'skip',
+  by: 'recovery',
+  why: 'Who did this, and why, was in commits that the ledger lost.',
+};
+
+function newlySkipped({ steps }: SagaRecord, rows: StepRow[]): StepRow[] {
+  const known = new Set(steps.flatMap(({ key, skipped }) => (skipped ? key : [])));
+  return rows.filter(({ key, skipped, undoes }) => skipped && !undoes && !known.has(key));
+}
 
 export async function writeCopies(sql: Sql, kept: SagaRecord, copies: Copies): Promise<void> {
   const { id } = kept.saga;
   const { rows, winners, drops, attempts, waits, reversed, pivot, fence } = copies;
   for (const row of rows) await putStep(sql, row);
+  for (const { key } of newlySkipped(kept, rows)) await addAction(sql, id, { ...LOST_SKIP, target: key });
   for (const [race, winner] of winners) await decideRace(sql, id, race, winner);
   if (drops.length > 0) await dropCalls(sql, id, drops);
   for (const attempt of attempts) await putAttempt(sql, id, attempt);
