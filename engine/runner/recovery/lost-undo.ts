@@ -16,10 +16,15 @@ import { inLine, stepChanged, waiting, type Verdict } from '../verdict';
 
 const LOOK_AGAIN_MS = 1000;
 
-/** Each `retry` by a person has given the undo its next key. */
-async function keyOfUndo(db: Database, effect: StepRow, generation = 0): Promise<string> {
-  const key = stepKey({ ...effect, undoes: effect.key, generation }, await db.id());
-  return (await readStep(db, key))?.row.replaced ? keyOfUndo(db, effect, generation + 1) : key;
+/** Each `retry` by a person has given the undo its next key. If the last is itself in doubt, so is the key before it. */
+async function keysOfUndo(db: Database, effect: StepRow): Promise<{ key: string; or: string | undefined }> {
+  let before: StepRow | undefined;
+  for (let generation = 0; ; generation++) {
+    const key = stepKey({ ...effect, undoes: effect.key, generation }, await db.id());
+    const row = (await readStep(db, key))?.row;
+    if (!row?.replaced) return { key, or: before?.lost?.retry && before.key };
+    before = row;
+  }
 }
 
 /**
@@ -34,21 +39,22 @@ export async function lookForUndo(db: Database, view: StepView, step: CompiledSt
   if (!undo.code) return stepChanged(key, undo.problem);
   const { kind, lookup, timeoutMs, settleMs, receiver } = undo.code;
   const wait = (ms: number): Verdict => waiting('the receiver', key, ms);
-  const undoKey = await keyOfUndo(db, row);
+  const { key: undoKey, or } = await keysOfUndo(db, row);
   const unknown = (why: string): Verdict => {
-    return { is: 'blocked', key, reason: 'maybe-undone', detail: `That undo's key is ${undoKey}, and ${why}.` };
+    return { is: 'blocked', key, reason: 'maybe-undone', detail: `That undo's key is ${undoKey}, ${why}.` };
   };
 
   // A transaction's effect was lost with its record. And outside a saga, only an effect that came late is undone.
   if (kind === 'transaction' || (once && !lookup)) return write({});
-  if (!lookup) return unknown('it has no lookup');
+  if (or) return unknown(`or ${or} if nobody had retried it`);
+  if (!lookup) return unknown('and it has no lookup');
 
   const applicant = { ...row, key: undoKey, undoes: key, scope: view.scope, attempt: undefined };
   const pass = receiver && (await requestPass(db, receiver, undo.code, applicant, {}));
   if (pass && pass.is !== 'pass') return pass.is === 'queued' ? { ...inLine(pass), isPoll: false } : wait(0);
   const { saw } = await look(db, { ...view, row: { ...row, key: undoKey } }, undo, pass).finally(() => pass?.finish());
   if (saw === 'unasked') return wait(0);
-  if (saw === 'error') return once ? wait(LOOK_AGAIN_MS) : unknown('its lookup fails');
+  if (saw === 'error') return once ? wait(LOOK_AGAIN_MS) : unknown('and its lookup fails');
   if (saw === 'nothing') {
     const settledAt = (row.lost?.to ?? 0) + timeoutMs + LEASE_MARGIN_MS + settleMs;
     return now < settledAt ? wait(settledAt - now) : write({});

@@ -165,7 +165,7 @@ export class Rows {
     }
   }
 
-  private copyUndo(key: string, { name, answer }: UndoAccount): void {
+  private copyUndo(key: string, { name, callId, answer }: UndoAccount): void {
     const forward = this.byKey.get(key);
     if (forward && answer?.skipped && !forward.skipped) this.copySkip(forward);
     if (answer ? !answer.recorded : forward?.skipped) return;
@@ -181,13 +181,11 @@ export class Rows {
       return;
     }
 
-    const address = { name, callId: forward?.callId ?? '', undoes: key };
+    const address = { name, callId: forward?.callId ?? callId, undoes: key };
     // The undo may stand with nothing to take back. Or its effect was a direct run's, of which nothing else is known.
     if (!forward || (!hasEffect(forward) && (forward.state === 'failed' || isTransaction(forward)))) {
-      const isOfTransaction = !!forward && isTransaction(forward);
-      const latest = isOfTransaction ? this.closeRetried(address, values, answer?.recorded) : undefined;
-      const call = { ...address, key: answer?.recorded ?? latest ?? this.keyAt(address, 0) };
-      this.objections.push({ cause: isOfTransaction ? 'transaction' : 'conflict', call });
+      const cause = forward && isTransaction(forward) ? 'transaction' : 'conflict';
+      for (const call of this.closeRetried(address, values, answer?.recorded)) this.objections.push({ cause, call });
       return;
     }
     const row = this.rowAt(address, values, answer?.recorded);
@@ -198,15 +196,21 @@ export class Rows {
   }
 
   /**
-   * A lost transaction may be made anew, and its undo must then be looked for under the key that a person's last retry
-   * gave it. So the tries before that are put back as closed. Gives that key.
+   * For an undo whose effect the ledger lacks. The effect may be found or made anew, and the undo must then be looked for
+   * under the key that a person's last retry gave it. So the tries before that are put back as closed. Gives the calls
+   * that may have landed.
    */
-  private closeRetried(undo: CallAddress, values: Making | undefined, key: string | undefined): string | undefined {
+  private closeRetried(undo: CallAddress, values: Making | undefined, key: string | undefined): Objection['call'][] {
     const latest = this.rowAt(undo, values, key);
+    if (!latest) return [{ ...undo, key: key ?? this.keyAt(undo, 0) }];
+    // No run hears of a retry until its send is answered.
+    const retry = !key && this.flagged.has(latest.key) ? this.nextKey(latest) : undefined;
+    const lost = { ...withLoss(latest.lost, this.around.lost), retry };
+    if (retry) this.put({ ...replaced(latest, this.kept.now), lost });
     // They cannot be watched, since a lookup takes the output of the effect.
     for (const row of this.all)
       if (row.undoes === undo.undoes && row.replaced) this.put({ ...row, unansweredAt: undefined });
-    return latest?.key;
+    return retry ? [latest, { ...undo, key: retry }] : [latest];
   }
 
   /** As the command did it, which also closed the undos that had not landed. */

@@ -10,6 +10,7 @@ import {
   type Bookkeeping,
   type GivenUp,
   isStepRequest,
+  type RowRef,
   stepOfActivity,
   type StepReply,
   type StepRequest,
@@ -66,6 +67,7 @@ export function callsIn(exchanges: Exchange[]): CallAccount[] {
 export interface UndoAccount {
   /** That of the step. */
   name: string;
+  callId: string;
   /** Absent if no run was told how it ended. */
   answer: Extract<StepReply, { is: 'done' }> | undefined;
 }
@@ -73,12 +75,20 @@ export interface UndoAccount {
 /** By the key of its effect, each undo that may have been sent. */
 export function undosIn(exchanges: Exchange[]): Map<string, UndoAccount> {
   const undos = new Map<string, UndoAccount>();
+  const named = new Map(exchanges.flatMap(rowsNamedIn).map((row) => [row.key, row]));
   for (const { type, request, reply } of exchanges as Exchange<StepRequest, StepReply>[]) {
     if (request.do !== 'undo' || (reply && reply.is !== 'done')) continue;
     const known = undos.get(request.key)?.answer;
-    undos.set(request.key, { name: stepOfActivity(type), answer: known?.recorded ? known : (reply ?? known) });
+    const { callId = '' } = request.asked ?? named.get(request.key) ?? {};
+    undos.set(request.key, { name: stepOfActivity(type), callId, answer: known?.recorded ? known : (reply ?? known) });
   }
   return undos;
+}
+
+/** A run undoes only what its body has asked to, or what a reply has named. */
+function rowsNamedIn({ reply }: Exchange): RowRef[] {
+  const { rows = [], standing = [] } = Object(reply) as Partial<Record<'rows' | 'standing', RowRef[]>>;
+  return [...rows, ...standing];
 }
 
 /** The keys of the rows that a run knew a person to have been asked about, and so perhaps to have retried. */
