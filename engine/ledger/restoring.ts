@@ -174,10 +174,13 @@ export async function putPivot(sql: Sql, id: string): Promise<void> {
   );
 }
 
-/** Unlike `fenceSaga`, this cannot be refused: the fence has happened, and only its record was lost. */
+/**
+ * Unlike `fenceSaga`, this cannot be refused: the fence has happened, and only its record was lost. Like that, it drops
+ * a reversal that was put back after an earlier loss, since the saga will not complete again.
+ */
 export async function putFence(sql: Sql, id: string, failure: Failure): Promise<void> {
   await sql.rows(
-    `UPDATE :schema.sagas SET status = 'compensating', failure = $2 WHERE id = $1 AND status = 'running'`,
+    `UPDATE :schema.sagas SET status = 'compensating', failure = $2, reversing = false WHERE id = $1 AND status = 'running'`,
     [id, sql.hideIn(failure)],
   );
 }
