@@ -100,7 +100,9 @@ function* ofReversal(world: World, customer: Customer, accounts: Account[], kept
   const isReplaced = ({ replacer }: Account): boolean => !!replacer?.entries.some(({ change }) => change > 0);
   const toUndo = accounts.filter((one) => kept.includes(one.id) && one.step.undo !== 'none' && !isReplaced(one));
   const children = nodesIn(plan.program).filter((node) => node.do === 'child');
-  const ofChildren = new Set(callsIn(children).map(({ id }) => id));
+  // A child's fallback is its parent's own code.
+  const callsOf = (some: typeof children): number[] => callsIn(some.flatMap(({ body }) => body)).map(({ id }) => id);
+  const ofChildren = new Set(callsOf(children));
 
   for (const { outcome, entry } of told) {
     if (outcome.status === 'compensated') continue;
@@ -111,7 +113,7 @@ function* ofReversal(world: World, customer: Customer, accounts: Account[], kept
     for (const { step, id } of outcome.reversed ?? []) {
       if (step === 'child:part') {
         const node = Number(/\.(\d+)$/.exec(id)?.[1]);
-        const inIt = callsIn(children.filter((child) => child.id === node)).map((call) => call.id);
+        const inIt = callsOf(children.filter((child) => child.id === node));
         if (toUndo.some((one) => inIt.includes(one.id) && !undone.includes(one)))
           yield 'Its caller was told that a child was reversed, and some of it was not undone.';
       } else if (unnamed.includes(step)) unnamed.splice(unnamed.indexOf(step), 1);
