@@ -31,6 +31,8 @@ export class Losses {
   readonly unaware = new Set<number>();
   private isUnnoticed = false;
   private readonly lostKeys = new Set<string>();
+  /** The effects that a run had been told were skipped, before that was lost. */
+  private readonly heardSkips = new Set<string | undefined>();
   mayBegin = true;
   private statementsLeft = 0;
   private second: { at: number; begin(): Promise<void> } | undefined;
@@ -54,7 +56,7 @@ export class Losses {
   /** Whether the record of this entry was lost, with no workflow to remember it. A person's command is such a record. */
   isUnwitnessed = ({ key, at, isDirect, isByHand }: Entry): boolean =>
     isByHand
-      ? this.intervals.some(({ from, to = Infinity }) => from <= at && at <= to)
+      ? !this.heardSkips.has(key) && this.intervals.some(({ from, to = Infinity }) => from <= at && at <= to)
       : !!isDirect && this.lostKeys.has(key);
 
   /** Little more will happen, so an interval ends at the next statement. True if none is left to end. */
@@ -116,5 +118,7 @@ export class Losses {
     }
     for (const id of lost.endings) if (!isChild(id)) this.lostEndings.set(world.sagaIn([id]), now());
     for (const key of lost.keys) this.lostKeys.add(key);
+    for (const { request, reply } of world.workflows.all().flatMap(({ exchanges }) => [...exchanges]))
+      if ((reply as { skipped?: true } | undefined)?.skipped) this.heardSkips.add((request as { key?: string }).key);
   }
 }

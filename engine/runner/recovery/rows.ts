@@ -168,7 +168,8 @@ export class Rows {
   private copyUndo(key: string, { name, callId, answer }: UndoAccount): void {
     const forward = this.byKey.get(key);
     if (forward && answer?.skipped && !forward.skipped) this.copySkip(forward);
-    if (answer ? !answer.recorded : forward?.skipped) return;
+    const isSkipLeftOver = !forward && answer?.skipped;
+    if (answer ? !answer.recorded && !isSkipLeftOver : forward?.skipped) return;
     const code = this.around.steps.get(name)?.undo;
     const ofStep =
       typeof code === 'object'
@@ -185,7 +186,7 @@ export class Rows {
     // The undo may stand with nothing to take back. Or its effect was a direct run's, of which nothing else is known.
     if (!forward || (!hasEffect(forward) && (forward.state === 'failed' || isTransaction(forward)))) {
       const cause = forward && isTransaction(forward) ? 'transaction' : 'conflict';
-      for (const call of this.closeRetried(address, values, answer?.recorded)) this.objections.push({ cause, call });
+      for (const call of this.closeRetried(address, values, answer)) this.objections.push({ cause, call });
       return;
     }
     const row = this.rowAt(address, values, answer?.recorded);
@@ -200,11 +201,18 @@ export class Rows {
    * under the key that a person's last retry gave it. So the tries before that are put back as closed. Gives the calls
    * that may have landed.
    */
-  private closeRetried(undo: CallAddress, values: Making | undefined, key: string | undefined): Objection['call'][] {
+  private closeRetried(
+    undo: CallAddress,
+    values: Making | undefined,
+    answer: UndoAccount['answer'],
+  ): Objection['call'][] {
+    const key = answer?.recorded;
     const latest = this.rowAt(undo, values, key);
     if (!latest) return [{ ...undo, key: key ?? this.keyAt(undo, 0) }];
-    // No run hears of a retry until its send is answered.
-    const retry = !key && this.flagged.has(latest.key) ? this.nextKey(latest) : undefined;
+    // No lookup can settle these, so a person is asked. They may have undone it by hand, or have retried it, of which
+    // no run hears until the send is answered.
+    const needsPerson = answer ? answer.skipped : this.flagged.has(latest.key);
+    const retry = needsPerson ? this.nextKey(latest) : undefined;
     const lost = { ...withLoss(latest.lost, this.around.lost), retry };
     if (retry) this.put({ ...replaced(latest, this.kept.now), lost });
     // They cannot be watched, since a lookup takes the output of the effect.
