@@ -15,7 +15,7 @@ function sagaFor(dice: Dice, id: number): SagaPlan {
   if (dice.chance(0.12)) plan.locks = [...new Set([dice.pick(['a', 'b', 'c']), dice.pick(['a', 'b', 'c'])])];
   if (how === 'once') return plan;
   if (dice.chance(0.08)) plan.hasDeadline = true;
-  const ofChildren = callsIn(nodesIn(program).filter((node) => node.do === 'child'));
+  const ofChildren = callsIn(nodesIn(program).flatMap((node) => (node.do === 'child' ? node.body : [])));
   const calls = callsIn(program).flatMap((call) => (ofChildren.includes(call) ? [] : call.id));
   if (dice.chance(0.1)) plan.reverse = dice.pick(['all', ...calls.slice(0, 2)] as const);
   return plan;

@@ -145,9 +145,9 @@ export function explainSaga(flag: SagaFlag, found: SagaRecord): Explanation {
       return explainQuarantine(flag, found, stands);
     case 'maybe-undone':
       return [
-        `The ledger has lost commits, which may have held the undo of an effect that this saga needs. ${detail} Look for it at the receiver, where the effect has the key ${keys.join()}.`,
+        `The ledger has lost commits, which may have held the undo of one of this saga's effects. ${detail} Look for it at the receiver, where the effect has the key ${keys.join()}.`,
         ['If the effect still stands, the saga goes on', to('resume', id, { anyway: true })],
-        ...skipEach(named, 'If it has been undone, the step counts as failed'),
+        ...skipEach(named, 'If it has been undone, it is left alone, and the step counts as failed'),
       ];
     case 'maybe-replaced':
       return [

@@ -15,6 +15,7 @@ import { withdrawOpenWaits } from '../ledger/waits';
 import { flagOf, isUnfinished } from '../model/facts';
 import { lossAfter, sinceStart, withLoss, type Interval } from '../model/loss';
 import type { SagaRecord } from '../model/record';
+import type { StepRow } from '../model/rows';
 import { signature, targetOf, wasDoneAsSeen, type Author } from './act';
 import type { ClientContext } from './context';
 
@@ -66,7 +67,9 @@ function isAsSeen({ since, causes }: SagaFlag, { saga }: SagaRecord): boolean {
 async function doubtUndos(sql: Sql, id: string, interval: Interval): Promise<void> {
   const rows = await readSteps(sql, id);
   const hasUndo = new Set(rows.filter(({ replaced }) => !replaced).map(({ undoes }) => undoes));
+  // A failed row with an undo had a late effect, which will be found again.
+  const mayHaveEffect = ({ key, state }: StepRow) => state !== 'failed' || rows.some(({ undoes }) => undoes === key);
   for (const row of rows)
-    if (row.terms.undo === 'effect' && row.state !== 'failed' && !row.skipped && !hasUndo.has(row.key))
+    if (row.terms.undo === 'effect' && mayHaveEffect(row) && !row.skipped && !hasUndo.has(row.key))
       await putStep(sql, { ...row, lost: { ...withLoss(row.lost, interval), undo: true } });
 }

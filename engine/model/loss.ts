@@ -21,6 +21,8 @@ export interface Lost extends Interval {
   isUnreplaced?: true | undefined;
   /** They may have held an operator's retry, and sends under this key. */
   retry?: string | undefined;
+  /** Of an undo: they held an operator's skip of its effect, and that effect's row. */
+  skip?: true | undefined;
 }
 
 /** The losses after number `checked` as one, with the number of the last. Nothing, if there are none. */

@@ -22,7 +22,7 @@ import type { ChildRuns, RunnerContext, StepCall } from './context';
 import { drive } from './drive';
 import { ownQueueOf, passOn } from './elsewhere';
 import { read } from './read';
-import { lookForUndo } from './recovery/lost-undo';
+import { lookForUndo, unlessUndone } from './recovery/lost-undo';
 import { findTarget, unlessReplaced } from './replaces';
 import { RowHandle, type Caller, type Listener } from './row-handle';
 import { NoServices } from './services';
@@ -197,7 +197,8 @@ export class Runner implements RunnerContext {
     const binding = bindUndo(step, row);
     if (!binding.code) return stepChanged(key, binding.problem);
 
-    const heldBack = row.lost && (await unlessReplaced(this.db, this.steps, row));
+    const heldBack =
+      row.lost && ((await unlessUndone(this.db, row)) ?? (await unlessReplaced(this.db, this.steps, row)));
     if (heldBack) return heldBack;
 
     // A request still in transit could otherwise land after the undo, and bring the effect back.

@@ -16,15 +16,36 @@ import { inLine, stepChanged, waiting, type Verdict } from '../verdict';
 
 const LOOK_AGAIN_MS = 1000;
 
-/** Each `retry` by a person has given the undo its next key. If the last is itself in doubt, so is the key before it. */
-async function keysOfUndo(db: Database, effect: StepRow): Promise<{ key: string; or: string | undefined }> {
-  let before: StepRow | undefined;
+const maybeUndone = ({ key }: StepRow, detail: string): Verdict => ({
+  is: 'blocked',
+  key,
+  reason: 'maybe-undone',
+  detail,
+});
+
+/**
+ * Each `retry` by a person has given the undo its next key. There is a `question` if no lookup under that key can show
+ * that the effect stands: see `closeRetried` in rows.ts.
+ */
+async function nextUndo(db: Database, effect: StepRow): Promise<{ key: string; question?: string | undefined }> {
+  let question: string | undefined;
   for (let generation = 0; ; generation++) {
     const key = stepKey({ ...effect, undoes: effect.key, generation }, await db.id());
     const row = (await readStep(db, key))?.row;
-    if (!row?.replaced) return { key, or: before?.lost?.retry && before.key };
-    before = row;
+    if (!row) return { key, question };
+    // No undo is claimed until the question has been answered.
+    if (!row.replaced) return { key };
+    const { retry, skip } = row.lost ?? {};
+    question = skip
+      ? 'A person had skipped that undo, and may have done it by hand.'
+      : retry && `That undo's key is ${retry}, or ${key} if nobody had retried it.`;
   }
+}
+
+/** Holds an undo back if only a person can say that lost commits did not hold it. */
+export async function unlessUndone(db: Database, row: StepRow): Promise<Verdict | undefined> {
+  const { question } = row.lost?.undo ? await nextUndo(db, row) : {};
+  return question ? maybeUndone(row, question) : undefined;
 }
 
 /**
@@ -39,14 +60,12 @@ export async function lookForUndo(db: Database, view: StepView, step: CompiledSt
   if (!undo.code) return stepChanged(key, undo.problem);
   const { kind, lookup, timeoutMs, settleMs, receiver } = undo.code;
   const wait = (ms: number): Verdict => waiting('the receiver', key, ms);
-  const { key: undoKey, or } = await keysOfUndo(db, row);
-  const unknown = (why: string): Verdict => {
-    return { is: 'blocked', key, reason: 'maybe-undone', detail: `That undo's key is ${undoKey}, ${why}.` };
-  };
+  const { key: undoKey, question } = await nextUndo(db, row);
+  const unknown = (why: string): Verdict => maybeUndone(row, `That undo's key is ${undoKey}, ${why}.`);
 
   // A transaction's effect was lost with its record. And outside a saga, only an effect that came late is undone.
   if (kind === 'transaction' || (once && !lookup)) return write({});
-  if (or) return unknown(`or ${or} if nobody had retried it`);
+  if (question) return maybeUndone(row, question);
   if (!lookup) return unknown('and it has no lookup');
 
   const applicant = { ...row, key: undoKey, undoes: key, scope: view.scope, attempt: undefined };

@@ -209,12 +209,12 @@ export class Rows {
     const key = answer?.recorded;
     const latest = this.rowAt(undo, values, key);
     if (!latest) return [{ ...undo, key: key ?? this.keyAt(undo, 0) }];
-    // No lookup can settle these, so a person is asked. They may have undone it by hand, or have retried it, of which
-    // no run hears until the send is answered.
-    const needsPerson = answer ? answer.skipped : this.flagged.has(latest.key);
-    const retry = needsPerson ? this.nextKey(latest) : undefined;
-    const lost = { ...withLoss(latest.lost, this.around.lost), retry };
-    if (retry) this.put({ ...replaced(latest, this.kept.now), lost });
+    // No lookup can settle these two, so a person is asked. One who skipped it may have undone it by hand. And no run
+    // hears of a retry until its send is answered.
+    const skip = answer?.skipped || undefined;
+    const retry = !answer && this.flagged.has(latest.key) ? this.nextKey(latest) : undefined;
+    const lost = { ...withLoss(latest.lost, this.around.lost), retry, skip };
+    if (retry || skip) this.put({ ...replaced(latest, this.kept.now), lost });
     // They cannot be watched, since a lookup takes the output of the effect.
     for (const row of this.all)
       if (row.undoes === undo.undoes && row.replaced) this.put({ ...row, unansweredAt: undefined });

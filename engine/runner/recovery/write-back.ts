@@ -19,7 +19,7 @@ import type { Copies, Ending } from './triage';
 const LOST_SKIP = {
   action: 'skip',
   by: 'recovery',
-  why: 'Who did this, and why, was in commits that the ledger lost.',
+  why: 'A person had taken it on, or it had been found undone. The ledger lost the commits that say which.',
 };
 
 function newlySkipped({ steps }: SagaRecord, rows: StepRow[]): StepRow[] {
