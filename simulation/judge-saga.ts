@@ -40,7 +40,7 @@ export function* ofSaga(world: World, customer: Customer): Iterable<string> {
 
   const accounts = accountsOf(world, plan);
   for (const account of accounts) {
-    const problems = [...ofRepeats(world, account), ...ofStanding(world, customer, first.outcome, account)];
+    const problems = [...ofRepeats(world, account), ...ofStanding(world, customer, first, account)];
     yield* problems.map((problem) => `Call ${account.id} (${account.step.name}) ${problem}`);
   }
 
@@ -165,17 +165,24 @@ function* ofRepeats({ losses, times }: World, { step, entries }: Account): Itera
   }
 }
 
-function* ofStanding(world: World, { plan, reversal }: Customer, outcome: Outcome, account: Account): Iterable<string> {
+function* ofStanding(
+  world: World,
+  { plan, reversal }: Customer,
+  { outcome, at }: Customer['told'][number],
+  account: Account,
+): Iterable<string> {
   const { losses } = world;
   const { id, step, entries, replacer } = account;
   const unwitnessed = [...entries, ...(replacer?.entries ?? [])].filter(losses.isUnwitnessed);
   // Only the notice of the interval speaks of these.
-  if (unwitnessed.some(({ isByHand }) => isByHand || losses.lostWhole.has(plan.id))) return;
+  if (unwitnessed.some(({ isByHand }) => isByHand)) return;
+  const isRepeat = unwitnessed.length > 0 && losses.lostWhole.has(plan.id);
 
   const replacements = replacer?.entries.filter(({ change }) => change > 0) ?? [];
   if (replacements.length > 0) {
     const isUndone = entries.some(({ change, isByHand }) => change < 0 && !isByHand);
-    if (isUndone && replacements.some(({ isTooLate }) => !isTooLate)) yield 'was both replaced and undone.';
+    if (isUndone && !isRepeat && replacements.some(({ isTooLate }) => !isTooLate))
+      yield 'was both replaced and undone.';
     return;
   }
   const isCompleted = outcome.status === 'completed';
@@ -184,7 +191,12 @@ function* ofStanding(world: World, { plan, reversal }: Customer, outcome: Outcom
   const wanted = isKept && !(isReversed && typeof step.undo === 'object') ? 1 : 0;
   const left = balance(entries);
   const mayStay = left === 1 && step.undo === 'none';
-  if (left !== wanted && !mayStay) yield `has ${left} effects standing where the caller was told of ${wanted}.`;
+  // A repeat may leave the first run's effects standing. But while it looks before it sends, it must not go on from one
+  // that the first had undone.
+  const hasLooked = step.forward.hasLookup && entries.every((one) => !one.isTooLate && at - one.at < CAREFUL_MS);
+  const isExcused = isRepeat && !(hasLooked && wanted > 0 && left <= 0);
+  if (left !== wanted && !mayStay && !isExcused)
+    yield `has ${left} effects standing where the caller was told of ${wanted}.`;
 }
 
 /** An effect that broke `settle` comes when it likes. What a loss took is made again later, or not at all. */
