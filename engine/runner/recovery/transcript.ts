@@ -4,7 +4,7 @@ import type { QuarantineCause } from '../../core/attention';
 import type { ChildCall } from '../../core/children';
 import type { Identity } from '../../core/identity';
 import type { Stored } from '../../core/json';
-import { type Failure, failure, type Outcome } from '../../core/outcome';
+import { type Failure, failure, hasCompleted, type Outcome } from '../../core/outcome';
 import {
   type AttemptFailure,
   type Bookkeeping,
@@ -196,16 +196,33 @@ export const reversedIn = (exchanges: Exchange[]): string[] =>
     reply?.is === 'reversing' ? reply.rows.map(({ key }) => key) : [],
   );
 
+/**
+ * A saga that leaves quarantine unfinished is run again, and may end otherwise. So only the runs since then can say how it
+ * ended, although an earlier one still remembers its own ending.
+ */
+function sinceRelease(exchanges: Exchange[]): Exchange[] {
+  const ages = exchanges.map((exchange) => {
+    const begun = beginningIn([exchange]);
+    return begun?.isReleased && !hasCompleted(begun.status) ? begun.ageMs : undefined;
+  });
+  const last = ages.findLast((age) => age !== undefined);
+  // A reset copies the beginning of the run that it goes back in, so the first with that age is the real one.
+  return last === undefined ? exchanges : exchanges.slice(ages.indexOf(last));
+}
+
+/** Whether any run has heard that the saga completed, so that its caller may have been told. */
+export const hadCompletedIn = (exchanges: Exchange[]): boolean =>
+  exchanges.some(({ reply }) => tellsOfCompletion((reply ?? {}) as Telling));
+
 /** The request that completed the saga, or that may have since it has no answer. */
 export function completionIn(exchanges: Exchange[]) {
-  const all = ofType(exchanges, 'stepkey.complete');
+  const all = ofType(sinceRelease(exchanges), 'stepkey.complete');
   const heard = all.find(({ reply }) => reply && tellsOfCompletion(reply));
   return (heard ?? all.findLast(({ reply }) => !reply))?.request;
 }
 
-/** Whether a run has heard that the saga completed. Another run, or a direct one, may have completed it. */
-export const hasCompletedIn = (exchanges: Exchange[]): boolean =>
-  exchanges.some(({ reply }) => tellsOfCompletion((reply ?? {}) as Telling));
+/** Whether a run has heard of a completion that still holds. Another run, or a direct one, may have completed it. */
+export const hasCompletedIn = (exchanges: Exchange[]): boolean => hadCompletedIn(sinceRelease(exchanges));
 
 /** How the saga was recorded, if a run got that far. */
 export function beginningIn(exchanges: Exchange[]) {
@@ -217,7 +234,8 @@ export function beginningIn(exchanges: Exchange[]) {
 }
 
 export function outcomeIn(exchanges: Exchange[]): Outcome | undefined {
-  const replies = [...ofType(exchanges, 'stepkey.complete'), ...ofType(exchanges, 'stepkey.rollback')].map(
+  const latest = sinceRelease(exchanges);
+  const replies = [...ofType(latest, 'stepkey.complete'), ...ofType(latest, 'stepkey.rollback')].map(
     ({ reply }) => reply,
   );
   return replies.find((reply) => reply?.is === 'ended')?.outcome;
@@ -227,8 +245,10 @@ export function outcomeIn(exchanges: Exchange[]): Outcome | undefined {
  * Why the saga was fenced, if a run heard that it was. `waiting` is a stop that the ledger has kept. That may have been
  * refused since, so it is the reason only if no run was told another.
  */
-export function fenceIn(exchanges: Exchange[], waiting?: Failure | null): Failure | undefined {
-  if (hasCompletedIn(exchanges)) return undefined;
+export function fenceIn(all: Exchange[], waiting?: Failure | null): Failure | undefined {
+  if (hasCompletedIn(all)) return undefined;
+  // A fence outlasts a quarantine. But after a completion, a run rolls back only to reverse it.
+  const exchanges = hadCompletedIn(all) ? sinceRelease(all) : all;
   const outcome = outcomeIn(exchanges);
   if (outcome) return outcome.status === 'compensated' ? failure(outcome.code, outcome.reason) : undefined;
   const rollbacks = ofType(exchanges, 'stepkey.rollback');

@@ -16,6 +16,7 @@ import {
   completionIn,
   dropsIn,
   fenceIn,
+  hadCompletedIn,
   hasCompletedIn,
   hasPivotIn,
   isKnown,
@@ -69,7 +70,7 @@ export function triage(kept: Kept, transcript: Transcript, around: Circumstances
   const ended = new Set(rows.all.flatMap(({ key, state }) => (state === 'open' ? [] : key)));
   const isCovered = exchanges.every(isKnown) && recordedIn(exchanges).every((key) => ended.has(key));
   if (objections.length === 0 && !isCovered) objections.push({ cause: 'conflict' });
-  if (objections.length > 0) return { is: 'quarantine', copies, concern: concernOf(objections, isCompleted) };
+  if (objections.length > 0) return { is: 'quarantine', copies, concern: concernOf(objections, transcript) };
 
   const { fence, pivot, ...lists } = copies;
   if (!ending && !fence && !pivot && Object.values(lists).every(({ length }) => length === 0)) return { is: 'intact' };
@@ -79,7 +80,7 @@ export function triage(kept: Kept, transcript: Transcript, around: Circumstances
     is: 'restore',
     copies,
     ending,
-    otherwise: mayHaveEnded ? concernOf([{ cause: 'ending' }], isCompleted) : undefined,
+    otherwise: mayHaveEnded ? concernOf([{ cause: 'ending' }], transcript) : undefined,
   };
 }
 
@@ -137,13 +138,13 @@ function lacksDirectRun({ saga }: Kept, { exchanges, hasOwner }: Transcript, { l
   return !saga.started || (!!begun && (begun.since ?? 0) + begun.ageMs >= lost.from - OVERLAP_MS);
 }
 
-function concernOf(objections: Objection[], hasCompleted: boolean): SagaConcern {
+function concernOf(objections: Objection[], { exchanges }: Transcript): SagaConcern {
   const calls = new Set(objections.flatMap(({ call }) => (call ? `${labelOf(call)} (${call.key})` : [])));
   return {
     reason: 'quarantined',
     causes: [...new Set(objections.map(({ cause }) => cause))].sort(),
     detail: listOf([...calls], MOST_NAMED) || undefined,
     isListed: objections.every(({ isListed }) => isListed) || undefined,
-    hasCompleted: hasCompleted || undefined,
+    hasCompleted: hadCompletedIn(exchanges) || undefined,
   };
 }
