@@ -270,7 +270,12 @@ export class Operator {
     const saga = this.world.sagaIn(family.map(({ workflowId }) => workflowId)) ?? -1;
     if (!family.every(({ phase }) => hasEnded(phase)) || !receivers.isQuiet(saga)) return false;
     const steps = family.flatMap((one) => one.steps);
-    const isListed = ({ key }: Entry): boolean => steps.some((step) => [step.key, `extra ${step.key}`].includes(key));
+    // What they have undone by hand is not accounted for by a transaction that never landed.
+    const isListed = ({ key }: Entry): boolean =>
+      steps.some(
+        (step) =>
+          [step.key, `extra ${step.key}`].includes(key) && !(step.kind === 'transaction' && step.status === 'failed'),
+      );
     for (const call of new Set(books.of(saga).map((entry) => entry.call))) {
       const entries = books.of(saga, call);
       const unlisted = entries.filter((entry) => !isListed(entry));

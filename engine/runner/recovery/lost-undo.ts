@@ -63,9 +63,9 @@ export async function lookForUndo(db: Database, view: StepView, step: CompiledSt
   const { key: undoKey, question } = await nextUndo(db, row);
   const unknown = (why: string): Verdict => maybeUndone(row, `That undo's key is ${undoKey}, ${why}.`);
 
+  if (question) return maybeUndone(row, question);
   // A transaction's effect was lost with its record. And outside a saga, only an effect that came late is undone.
   if (kind === 'transaction' || (once && !lookup)) return write({});
-  if (question) return maybeUndone(row, question);
   if (!lookup) return unknown('and it has no lookup');
 
   const applicant = { ...row, key: undoKey, undoes: key, scope: view.scope, attempt: undefined };

@@ -167,8 +167,9 @@ export class Rows {
 
   private copyUndo(key: string, { name, callId, answer }: UndoAccount): void {
     const forward = this.byKey.get(key);
-    if (forward && answer?.skipped && !forward.skipped) this.copySkip(forward);
-    const isSkipLeftOver = !forward && answer?.skipped;
+    // What a person did by hand may outlast the effect: a transaction is lost with its record.
+    const isSkipLeftOver = answer?.skipped && (!forward || (isTransaction(forward) && !hasEffect(forward)));
+    if (forward && answer?.skipped && !forward.skipped && !isSkipLeftOver) this.copySkip(forward);
     if (answer ? !answer.recorded && !isSkipLeftOver : forward?.skipped) return;
     const code = this.around.steps.get(name)?.undo;
     const ofStep =
@@ -176,7 +177,7 @@ export class Rows {
         ? { terms: termsOf(code, 'none'), input: null, fixedInput: null, fingerprint: '' }
         : undefined;
     const values = forward?.terms.child ? valuesOfUndo(forward) : ofStep;
-    if (values && isTransaction(values)) {
+    if (values && isTransaction(values) && !isSkipLeftOver) {
       const isLost = answer?.recorded && this.byKey.get(answer.recorded)?.state !== 'landed';
       if (isLost) this.objections.push({ cause: 'transaction', call: forward, isListed: !!forward });
       return;
