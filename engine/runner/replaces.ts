@@ -47,7 +47,10 @@ export async function unlessReplaced(
     .filter(({ replaces, forward }) => replaces === row.name && forward.kind !== 'transaction')
     .map(({ name }) => name);
   if (names.length === 0 || !(await hasUnlisted(sql, sagaId))) return undefined;
-  const isKnown = (await readRecord(sql, sagaId)).steps.some(({ terms, undoes }) => (terms.replaces ?? undoes) === key);
+  // An undo that has not landed shows nothing: recovery also makes a row for a request that this question held back.
+  const isKnown = (await readRecord(sql, sagaId)).steps.some(
+    ({ terms, undoes, state }) => terms.replaces === key || (undoes === key && state === 'landed'),
+  );
   return isKnown
     ? undefined
     : { is: 'blocked', key, reason: 'maybe-replaced', detail: `That would be ${names.join(' or ')}.` };

@@ -23,22 +23,23 @@ const maybeUndone = ({ key }: StepRow, detail: string): Verdict => ({
   detail,
 });
 
-/**
- * Each `retry` by a person has given the undo its next key. There is a `question` if no lookup under that key can show
- * that the effect stands: see `closeRetried` in rows.ts.
- */
-async function nextUndo(db: Database, effect: StepRow): Promise<{ key: string; question?: string | undefined }> {
+interface NextUndo {
+  key: string;
+  hasRow: boolean;
+  /** For a person, if no lookup under that key can show that the effect stands. See `closeRetried` in rows.ts. */
+  question: string | undefined;
+}
+
+/** Each `retry` by a person has given the undo its next key. */
+async function nextUndo(db: Database, effect: StepRow): Promise<NextUndo> {
   let question: string | undefined;
   for (let generation = 0; ; generation++) {
     const key = stepKey({ ...effect, undoes: effect.key, generation }, await db.id());
     const row = (await readStep(db, key))?.row;
-    if (!row) return { key, question };
-    // No undo is claimed until the question has been answered.
-    if (!row.replaced) return { key };
-    const { retry, skip } = row.lost ?? {};
-    question = skip
-      ? 'A person had skipped that undo, and may have done it by hand.'
-      : retry && `That undo's key is ${retry}, or ${key} if nobody had retried it.`;
+    // A row that has not landed answers nothing: recovery also makes one for a request that this question held back.
+    if (!row?.replaced) return { key, hasRow: !!row, question: row?.state === 'landed' ? undefined : question };
+    if (row.lost?.retry) question = `That undo's key is ${row.lost.retry}, or ${key} if nobody had retried it.`;
+    if (row.lost?.skip) question = 'A person had skipped that undo, and may have done it by hand.';
   }
 }
 
@@ -60,10 +61,12 @@ export async function lookForUndo(db: Database, view: StepView, step: CompiledSt
   if (!undo.code) return stepChanged(key, undo.problem);
   const { kind, lookup, timeoutMs, settleMs, receiver } = undo.code;
   const wait = (ms: number): Verdict => waiting('the receiver', key, ms);
-  const { key: undoKey, question } = await nextUndo(db, row);
+  const { key: undoKey, hasRow, question } = await nextUndo(db, row);
   const unknown = (why: string): Verdict => maybeUndone(row, `That undo's key is ${undoKey}, ${why}.`);
 
   if (question) return maybeUndone(row, question);
+  // The undo's own row says how far that has come.
+  if (hasRow) return write({});
   // A transaction's effect was lost with its record. And outside a saga, only an effect that came late is undone.
   if (kind === 'transaction' || (once && !lookup)) return write({});
   if (!lookup) return unknown('and it has no lookup');
