@@ -269,13 +269,12 @@ export class Operator {
     const { books, receivers } = this.world;
     const saga = this.world.sagaIn(family.map(({ workflowId }) => workflowId)) ?? -1;
     if (!family.every(({ phase }) => hasEnded(phase)) || !receivers.isQuiet(saga)) return false;
-    const steps = family.flatMap((one) => one.steps);
-    // What they have undone by hand is not accounted for by a transaction that never landed.
-    const isListed = ({ key }: Entry): boolean =>
-      steps.some(
-        (step) =>
-          [step.key, `extra ${step.key}`].includes(key) && !(step.kind === 'transaction' && step.status === 'failed'),
-      );
+    const all = family.flatMap((one) => one.steps);
+    // These account for nothing: a transaction that never landed, and a closed undo of an effect that is not listed.
+    const steps = all.filter(({ kind, status, undoes }) =>
+      undoes ? all.some(({ key }) => key === undoes) : kind !== 'transaction' || status !== 'failed',
+    );
+    const isListed = ({ key }: Entry): boolean => steps.some((step) => [step.key, `extra ${step.key}`].includes(key));
     for (const call of new Set(books.of(saga).map((entry) => entry.call))) {
       const entries = books.of(saga, call);
       const unlisted = entries.filter((entry) => !isListed(entry));

@@ -69,7 +69,9 @@ async function doubtUndos(sql: Sql, id: string, interval: Interval): Promise<voi
   const hasUndo = new Set(rows.filter(({ replaced }) => !replaced).map(({ undoes }) => undoes));
   // A failed row with an undo had a late effect, which will be found again.
   const mayHaveEffect = ({ key, state }: StepRow) => state !== 'failed' || rows.some(({ undoes }) => undoes === key);
+  // An open row is doubted even beside its undo, or a repeatable step would be sent anew after that.
+  const isAccountedFor = ({ key, state, terms }: StepRow) => hasUndo.has(key) && (state !== 'open' || !!terms.child);
   for (const row of rows)
-    if (row.terms.undo === 'effect' && mayHaveEffect(row) && !row.skipped && !hasUndo.has(row.key))
+    if (row.terms.undo === 'effect' && mayHaveEffect(row) && !row.skipped && !isAccountedFor(row))
       await putStep(sql, { ...row, lost: { ...withLoss(row.lost, interval), undo: true } });
 }
