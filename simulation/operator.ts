@@ -270,10 +270,11 @@ export class Operator {
     const saga = this.world.sagaIn(family.map(({ workflowId }) => workflowId)) ?? -1;
     if (!family.every(({ phase }) => hasEnded(phase)) || !receivers.isQuiet(saga)) return false;
     const all = family.flatMap((one) => one.steps);
-    // These account for nothing: a transaction that never landed, and a closed undo of an effect that is not listed.
-    const steps = all.filter(({ kind, status, undoes }) =>
-      undoes ? all.some(({ key }) => key === undoes) : kind !== 'transaction' || status !== 'failed',
+    // A transaction that never landed accounts for nothing, and nor does the closed undo of an effect that is not listed.
+    const effects = all.filter(
+      ({ kind, status, undoes }) => !undoes && (kind !== 'transaction' || status !== 'failed'),
     );
+    const steps = all.filter((step) => effects.some(({ key }) => key === (step.undoes ?? step.key)));
     const isListed = ({ key }: Entry): boolean => steps.some((step) => [step.key, `extra ${step.key}`].includes(key));
     for (const call of new Set(books.of(saga).map((entry) => entry.call))) {
       const entries = books.of(saga, call);

@@ -15,7 +15,6 @@ import { withdrawOpenWaits } from '../ledger/waits';
 import { flagOf, isUnfinished } from '../model/facts';
 import { lossAfter, sinceStart, withLoss, type Interval } from '../model/loss';
 import type { SagaRecord } from '../model/record';
-import type { StepRow } from '../model/rows';
 import { signature, targetOf, wasDoneAsSeen, type Author } from './act';
 import type { ClientContext } from './context';
 
@@ -63,15 +62,20 @@ function isAsSeen({ since, causes }: SagaFlag, { saga }: SagaRecord): boolean {
   return since === seen?.since && String(causes) === String(seen.causes);
 }
 
-/** The new run must not go on from an effect until it is known that the lost commits held no undo of it. */
+/**
+ * The new run must not go on from an effect, make it anew or undo it, until it is known what the lost commits did with
+ * it. An undo or a skip that was put back excuses no row: that may be all that the ledger knows of its effect.
+ */
 async function doubtUndos(sql: Sql, id: string, interval: Interval): Promise<void> {
   const rows = await readSteps(sql, id);
-  const hasUndo = new Set(rows.filter(({ replaced }) => !replaced).map(({ undoes }) => undoes));
-  // A failed row with an undo had a late effect, which will be found again.
-  const mayHaveEffect = ({ key, state }: StepRow) => state !== 'failed' || rows.some(({ undoes }) => undoes === key);
-  // An open row is doubted even beside its undo, or a repeatable step would be sent anew after that.
-  const isAccountedFor = ({ key, state, terms }: StepRow) => hasUndo.has(key) && (state !== 'open' || !!terms.child);
-  for (const row of rows)
-    if (row.terms.undo === 'effect' && mayHaveEffect(row) && !row.skipped && !isAccountedFor(row))
+  const withUndo = new Set(rows.map(({ undoes }) => undoes));
+  const withLiveUndo = new Set(rows.filter(({ replaced }) => !replaced).map(({ undoes }) => undoes));
+  for (const row of rows) {
+    // A failed row with an undo had a late effect, which will be found again.
+    const mayHaveEffect = row.state !== 'failed' || withUndo.has(row.key);
+    // A child answers for its own effects, so its parent need only find out whether it was asked to reverse them.
+    const isKnown = row.terms.child && (row.skipped || withLiveUndo.has(row.key));
+    if (row.terms.undo === 'effect' && mayHaveEffect && !isKnown)
       await putStep(sql, { ...row, lost: { ...withLoss(row.lost, interval), undo: true } });
+  }
 }
