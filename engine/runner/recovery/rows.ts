@@ -145,7 +145,11 @@ export class Rows {
       // The row stays open, so the next run is told what the child really comes to.
       this.put({ ...row, lost: { ...withLoss(row.lost, this.around.lost), heard: 'answer' } });
       this.objections.push({ cause: 'child', call: row, isListed: true });
-    } else if (answer.is === 'failed' && answer.hadLanded && !isTransaction(row)) {
+    } else if (answer.is === 'failed' && answer.hadLanded && isTransaction(row)) {
+      // Its effect went with its record, so whatever had undone it is left over.
+      this.put(failed(this.asAnswered(row), answer.failure, now));
+      this.objections.push({ cause: 'transaction', call: row });
+    } else if (answer.is === 'failed' && answer.hadLanded) {
       // An effect that it had replaced stays replaced, and must not be undone.
       this.put({ ...landed(this.asAnswered(row), NO_OUTPUT, now), skipped: true, failure: answer.failure });
     } else if (answer.is === 'failed') {
