@@ -255,8 +255,10 @@ export function fenceIn(all: Exchange[], waiting?: Failure | null): Failure | un
   const wasFenced =
     rollbacks.length > 0 || exchanges.some(({ reply }) => (reply as StepReply | undefined)?.is === 'fenced');
   if (!wasFenced) return undefined;
+  const beginnings = exchanges.map((exchange) => beginningIn([exchange]));
   return (
     rollbacks.map(({ reply }) => reply).find((reply) => reply?.is === 'standing')?.failure ??
+    beginnings.find((begun) => begun && begun.status !== 'running')?.stop ??
     waiting ??
     ofType(exchanges, 'stepkey.fence').at(-1)?.request.failure ??
     failure('cancelled', 'It was stopped, and the reason was in commits that the ledger lost.')
