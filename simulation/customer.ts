@@ -185,7 +185,12 @@ export class Customer {
       handle.reverse({ ...(call && { step: call.step }), id, by: 'someone', wait: 0 }),
     );
     if (result === 'done' && !reversal.isAccepted) world.count('constructs', 'reverse');
-    reversal.isAccepted ||= result === 'done';
+    // A try whose answer never came may have been taken on, though its repeat is refused after a quarantine.
+    const replies = world.workflows
+      .all(world.workflowIdOf(plan))
+      .flatMap(({ exchanges }) => exchanges.map(({ reply }) => reply));
+    reversal.isAccepted ||=
+      result === 'done' || replies.some((reply) => (reply as { is?: string } | undefined)?.is === 'reversing');
     return result !== undefined;
   }
 
