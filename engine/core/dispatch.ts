@@ -59,6 +59,8 @@ export interface Parent {
 
 export interface Dispatch {
   handedOver?: HandOver | undefined;
+  /** A workflow has taken it over from a direct run. */
+  isTakenOver?: true | undefined;
   priority?: Priority | undefined;
   trace?: TraceParent | undefined;
   /** Of its references. The ledger indexes them when it records the saga. */

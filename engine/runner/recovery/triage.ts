@@ -135,7 +135,10 @@ function lacksDirectRun({ saga }: Kept, { exchanges, hasOwner }: Transcript, { l
   if (!saga.direct) return !!begun?.direct;
   // It could claim nothing once it had let go, or a workflow had taken over.
   if (!saga.owner) return false;
-  return !saga.started || (!!begun && (begun.since ?? 0) + begun.ageMs >= lost.from - OVERLAP_MS);
+  if (!saga.started || !begun) return !saga.started;
+  const begunAt = (begun.since ?? 0) + begun.ageMs;
+  // `started` may have been put back, but the note of a take-over never is. If that is kept, so is all that came before.
+  return saga.dispatch?.isTakenOver ? begunAt > lost.from : begunAt >= lost.from - OVERLAP_MS;
 }
 
 function concernOf(objections: Objection[], { exchanges }: Transcript): SagaConcern {
