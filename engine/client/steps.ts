@@ -6,6 +6,7 @@ import { fingerprint } from '../core/identity';
 import type { Seen } from '../core/remedy';
 import { liftBlocks } from '../ledger/blocks';
 import type { Sql } from '../ledger/database';
+import { dropCalls } from '../ledger/decisions';
 import { fenceSaga, findSaga, readSaga } from '../ledger/sagas';
 import { writeStep } from '../ledger/steps';
 import { hasEffect, hasKnownEffect } from '../model/facts';
@@ -122,6 +123,7 @@ export async function skip(context: ClientContext, key: string, author: Author &
       );
     }
     await rewrite(sql, forwardKey, now, skipped);
+    if (isInTheWay && forward.state === 'landed' && !isAboutEffects(forward)) await giveUpOnChild(sql, saga);
     // Whatever still blocks the saga raises its attention again, without this key.
     await liftBlocks(sql, sagaId, { keys: [forwardKey] });
     return true;
@@ -139,6 +141,19 @@ async function ancestorsHeldUp(context: ClientContext, id: string): Promise<stri
   const { parent } = (await readSaga(context.db, id)).dispatch ?? {};
   const saga = parent && (await findSaga(context.db, parent.id));
   return saga ? [...(saga.flagged ? [saga.id] : []), ...(await ancestorsHeldUp(context, saga.id))] : [];
+}
+
+/**
+ * A saga that has used a skipped effect does not complete. A child that has completed is past that check, so the call
+ * that leads to it is given up instead, and the ancestor that is still running cannot complete on its answer.
+ */
+async function giveUpOnChild(sql: Sql, { status, dispatch }: SagaRow): Promise<void> {
+  const parent = status === 'completed' && dispatch?.parent;
+  const saga = parent && (await findSaga(sql, parent.id));
+  if (!saga) return;
+  if (saga.status !== 'running') return giveUpOnChild(sql, saga);
+  const { name, callId } = await rowOf(sql, parent.key);
+  await dropCalls(sql, saga.id, [{ name, callId }]);
 }
 
 const isAboutEffects = ({ attention }: StepHead): boolean =>
