@@ -178,6 +178,8 @@ export class Operator {
       case 'late-effect':
         return step?.undoes ? this.lateUndo(key, offered('skip')) : skip();
       case 'irreversible':
+        // They may have undone it by hand already, and then had their command fail.
+        if (books.of(this.world.sagaIn([saga.workflowId]) ?? -1).some(({ isByHand }) => isByHand)) return giveUp();
         // A child that is tried again makes all its calls anew, which the books could not tell from duplicates.
         return isHopeful && offered('retry') && this.callsOfChild(saga, offered('retry')?.target).flat().length === 0
           ? { remedy: offered('retry') }
