@@ -31,6 +31,7 @@ export async function deliver(sql: Sql, { log, tell }: Audience, { attention, fl
     return;
   }
   const row = (await readStep(sql, attention.key))?.row;
-  if (row?.attention?.since === flag.since)
+  // The row may have come to need a person for another reason meanwhile, even within the same millisecond.
+  if (row?.attention?.since === flag.since && row.attention.reason === flag.reason)
     await writeStep(sql, row, { ...row, attention: { ...row.attention, told } });
 }
