@@ -188,6 +188,20 @@ furtherTest('a saga that ended in lost commits gets its ending back, or a person
   expect([await completed.result(), await rig.orders(), completed.effects()]).toEqual([outcomes[1], 1, ['wire']]);
 });
 
+furtherTest('where the lost write is that of an undo, a person is told to check the undo', async () => {
+  const rig = await restorable();
+  const run = await rig.paused(['place'], ['ship'], { ship: refuse });
+  await rig.backUp();
+  run.goOn();
+  await run.closed();
+  await rig.restore();
+  await rig.pool.query(`UPDATE ${rig.settings.schema}.sagas SET held_until = NULL`);
+  const attention = await run.paged('quarantined');
+  expect([attention.message, await rig.orders()]).toEqual([expect.stringMatching(/Check: place\.undo \(\S+\)\./), 1]);
+  await remedy(rig, attention, 'resume');
+  expect([(await run.result()).status, await rig.orders()]).toEqual(['compensated', 0]);
+});
+
 furtherTest('with no workflow, a cancel waits for a person, who says whether an effect stands', async () => {
   const rig = await restorable();
   const run = await rig.paused(['charge'], ['reserve']);

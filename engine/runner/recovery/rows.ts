@@ -82,8 +82,10 @@ export class Rows {
     const undos = undosIn(exchanges);
     for (const [key, undo] of undos) this.copyUndo(key, undo);
     // An undo that is a transaction was lost with its record. A history of 0.2.0's has only a bare "done" for one.
-    for (const row of standingIn({ steps: this.all }))
-      if (undos.get(row.key)?.answer) this.objections.push({ cause: 'transaction', call: row, isListed: true });
+    for (const { name, callId, key } of standingIn({ steps: this.all })) {
+      const { answer } = undos.get(key) ?? {};
+      if (answer) this.noteLostUndo({ name, callId, undoes: key }, answer.recorded, true);
+    }
     for (const row of this.all) this.allowForRetry(row);
     if (fenceIn(exchanges)) this.allowForFence();
   }
@@ -181,13 +183,13 @@ export class Rows {
         ? { terms: termsOf(code, 'none'), input: null, fixedInput: null, fingerprint: '' }
         : undefined;
     const values = forward?.terms.child ? valuesOfUndo(forward) : ofStep;
+    const address = { name, callId: forward?.callId ?? callId, undoes: key };
     if (values && isTransaction(values) && !isSkipLeftOver) {
       const isLost = answer?.recorded && this.byKey.get(answer.recorded)?.state !== 'landed';
-      if (isLost) this.objections.push({ cause: 'transaction', call: forward, isListed: !!forward });
+      if (isLost) this.noteLostUndo(address, answer.recorded, !!forward);
       return;
     }
 
-    const address = { name, callId: forward?.callId ?? callId, undoes: key };
     // The undo may stand with nothing to take back. Or its effect was a direct run's, of which nothing else is known.
     if (!forward || (!hasEffect(forward) && (forward.state === 'failed' || isTransaction(forward)))) {
       const cause = forward && isTransaction(forward) ? 'transaction' : 'conflict';
@@ -199,6 +201,11 @@ export class Rows {
     if (!answer) this.put(row);
     else if (row.state === 'open') this.put(landed(this.asAnswered(row), NO_OUTPUT, this.kept.now));
     else this.objections.push({ cause: 'conflict', call: row });
+  }
+
+  /** It is the undo's write that is gone, so that is what a person is told to check. */
+  private noteLostUndo(undo: CallAddress, key: string | undefined, isListed: boolean): void {
+    this.objections.push({ cause: 'transaction', call: { ...undo, key: key ?? this.keyAt(undo, 0) }, isListed });
   }
 
   /**
