@@ -196,6 +196,10 @@ export const reversedIn = (exchanges: Exchange[]): string[] =>
     reply?.is === 'reversing' ? reply.rows.map(({ key }) => key) : [],
   );
 
+/** Whether a run began after a person had let the saga out of quarantine. */
+export const wasReleasedIn = (exchanges: Exchange[]): boolean =>
+  exchanges.some((exchange) => beginningIn([exchange])?.isReleased);
+
 /**
  * A saga that leaves quarantine unfinished is run again, and may end otherwise. So only the runs since then can say how it
  * ended, although an earlier one still remembers its own ending.

@@ -24,6 +24,7 @@ import {
   recordedIn,
   reversedIn,
   waitsIn,
+  wasReleasedIn,
   winnersIn,
   type AttemptAccount,
   type Transcript,
@@ -63,8 +64,9 @@ export function triage(kept: Kept, transcript: Transcript, around: Circumstances
   const ending = endingOf(kept, transcript, rows.all, copies.fence);
 
   const objections: Objection[] = [...gaps.map((cause) => ({ cause })), ...rows.objections];
-  // A run that has completed the saga had asked for every effect that stood, whoever had sent it.
-  const isAllAsked = isCompleted && !!ending;
+  // A run that has completed the saga had asked for every effect that stood, whoever had sent it. But one that followed a
+  // quarantine knew only those that were listed, and the ledger must still know that, to tell a person at the end.
+  const isAllAsked = isCompleted && !!ending && (kept.saga.isReleased || !wasReleasedIn(exchanges));
   if (!isAllAsked && lacksDirectRun(kept, transcript, around)) objections.push({ cause: 'caller-gone' });
   if (isCompleted && !hasCompleted(status) && !ending) objections.push({ cause: 'ending' });
   const ended = new Set(rows.all.flatMap(({ key, state }) => (state === 'open' ? [] : key)));
