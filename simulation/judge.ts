@@ -96,6 +96,8 @@ function isCalledFor(world: World, attention: Attention, saga: number | undefine
       // A run that is alive vouches for its saga, if the workers have its steps.
       if (message.includes('its caller'))
         return isLost || (isSuspected && !!world.customers.get(saga ?? -1)?.hasLostCaller);
+      // No run can say whether a completion that it got no answer to was granted.
+      if (isSuspected && message.includes('may have ended') && hasUnansweredEnding(world, saga)) return true;
       return (isSuspected && faults.has(/deploy/)) || (isLost && losses.touched.has(saga ?? -1));
     case 'maybe-undone':
     case 'maybe-replaced':
@@ -106,6 +108,14 @@ function isCalledFor(world: World, attention: Attention, saga: number | undefine
       return false;
   }
 }
+
+const hasUnansweredEnding = (world: World, saga: number | undefined): boolean =>
+  world.workflows
+    .all()
+    .some(
+      ({ info, exchanges }) =>
+        world.sagaIn([info.id]) === saga && exchanges.some(({ type, reply }) => type === 'stepkey.complete' && !reply),
+    );
 
 /** Whether the limited receiver had given no good answer for long enough when its outage was told of. */
 const wasSilent = ({ receivers }: World, since: number): boolean =>
