@@ -74,7 +74,7 @@ function explainReason({ reason, detail }: Concern<StepReason>, row: StepHead, f
     case 'in-doubt':
       if (row.lost?.retry) {
         return [
-          `${step} needed a person when the ledger lost commits. It may have been sent in those, or been retried and sent under the key ${row.lost.retry}. Look for that key and for ${key} at the receiver.`,
+          `${step} was unfinished when the ledger lost commits. It may have been sent in those, or been retried and sent under the key ${row.lost.retry}. Look for that key and for ${key} at the receiver.`,
           [`If it landed under ${key}, ${ifLanded(row, found)}`, landed[1]],
           [`If it landed under neither, ${ifNotLanded(row, found)}`, notLanded[1]],
           afresh.length > 0

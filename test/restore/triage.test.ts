@@ -1,7 +1,7 @@
-// A direct run was lost part way, a person let its saga out of quarantine, and a new run completed it.
 import { triage } from '../../engine/runner/recovery/triage';
 
 const outcome = { status: 'completed', output: 'sent' };
+/** A direct run was lost part way, a person let its saga out of quarantine, and this run completed it. */
 const exchanges = [
   {
     type: 'stepkey.begin',
@@ -11,11 +11,21 @@ const exchanges = [
   { type: 'stepkey.complete', request: { used: [], output: 'sent' }, reply: { is: 'ended', outcome } },
 ];
 
-function afterSecondLoss(left) {
-  const saga = { id: 'order/1', status: 'running', direct: true, attention: [], ...left };
-  const kept = { saga, now: 9000, steps: [], attempts: [], waits: [], dropped: [], races: new Set() };
-  return triage(kept, { exchanges, gaps: [] }, { lost: { from: 0, to: 9000 }, steps: new Map(), keyOf: String });
+function triageOf(saga, steps, exchanges) {
+  const kept = {
+    saga: { status: 'running', attention: [], ...saga },
+    now: 9000,
+    steps,
+    attempts: [],
+    waits: [],
+    dropped: [],
+    races: new Set(),
+  };
+  const keyOf = ({ generation }) => `key ${generation}`;
+  return triage(kept, { exchanges, gaps: [] }, { lost: { from: 0, to: 9000 }, steps: new Map(), keyOf });
 }
+
+const afterSecondLoss = (left) => triageOf({ id: 'order/1', direct: true, ...left }, [], exchanges);
 
 test('the ending is put back if the ledger still knows that the saga left quarantine', () => {
   expect(afterSecondLoss({ started: true, isReleased: true })).toMatchObject({ is: 'restore', ending: outcome });
@@ -26,4 +36,25 @@ test('a person is asked again if it does not, since nothing else would tell of t
     is: 'quarantine',
     concern: { causes: ['caller-gone'], isListed: undefined, hasCompleted: true },
   });
+});
+
+test.each([
+  ['unkeyed', { kind: 'unkeyed' }, 'key 1'],
+  ['keyed, past its window', { kind: 'keyed', keyWindowMs: 1000 }, 'key 1'],
+  ['keyed, within its window', { kind: 'keyed', keyWindowMs: 60_000 }, undefined],
+  ['unkeyed, with a lookup', { kind: 'unkeyed', watchMs: 1000 }, undefined],
+])('a once that only a person can settle may have been retried in the lost commits: %s', (_, terms, retry) => {
+  const row = {
+    key: 'key 0',
+    name: 'pay',
+    callId: '',
+    undoes: null,
+    generation: 0,
+    state: 'open',
+    sends: 1,
+    claimedAt: 0,
+    terms: { watchMs: 0, ...terms },
+  };
+  const { copies } = triageOf({ id: 'once:pay/1', name: 'once:pay' }, [row], []);
+  expect(copies.rows.map(({ doubt, lost }) => [doubt, lost.retry])).toEqual([[true, retry]]);
 });

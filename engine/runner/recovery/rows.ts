@@ -12,7 +12,7 @@ import { replaced } from '../../model/interventions';
 import { withLoss, type Interval } from '../../model/loss';
 import type { SagaRecord } from '../../model/record';
 import type { RowValues, StepRow } from '../../model/rows';
-import { leaseEnd } from '../../model/rules';
+import { leaseEnd, repeatSafeUntil } from '../../model/rules';
 import { failed, landed, presumed, type Landing } from '../../model/transitions';
 import { termsOf } from '../bind';
 import type { CompiledStep } from '../compile';
@@ -253,8 +253,11 @@ export class Rows {
   /** No run hears of a person's retry until its send is answered, so a person must say whether there was one. */
   private allowForRetry(row: StepRow): void {
     const { saga, now } = this.kept;
-    // Outside a saga, nothing at all remembers the send that follows one.
-    const isSuspect = row.replaced ? isOnce(saga) : this.flagged.has(row.key) && !hasEffect(row) && !row.accepted;
+    // Outside a saga, nothing at all remembers the send that follows one, or that a person was asked. So a doubt that
+    // only a person can end may have come to one already.
+    const isBeyondEngine = row.doubt && row.terms.watchMs === 0 && now >= repeatSafeUntil(row, undefined);
+    const wasAsked = this.flagged.has(row.key) || (isOnce(saga) && isBeyondEngine);
+    const isSuspect = row.replaced ? isOnce(saga) : wasAsked && !hasEffect(row) && !row.accepted;
     if (!isSuspect || isTransaction(row)) return;
     const lost = { ...withLoss(row.lost, this.around.lost), retry: this.nextKey(row) };
     // A command that was written for the attention as it was must be refused now, so the attention starts afresh.
