@@ -154,6 +154,9 @@ async function settle(runner: RunnerContext, view: StepView, isCloser: boolean):
     return close({ ...failed(row, why, now), left: listOf(await leftBy(runner, child.id)) || undefined });
   }
   const isFenced = view.status !== 'running' || !!view.cutOff;
+  // The saga had gone on from this child before a loss, so later effects must be undone first. Its undo stops it then.
+  if (child.status === 'running' && isFenced && row.lost?.heard === 'answer')
+    return close(landed(row, WITHOUT_OUTPUT, now));
   if (child.status === 'running' && (isFenced || isCloser))
     return (await cancel(runner, view, child, isFenced)) ?? settle(runner, view, isCloser);
   if (!child.started) await runner.children?.tell(child.id);
