@@ -65,12 +65,14 @@ export const crosses = (row: StepRow, code: Code): boolean =>
 
 /**
  * A lookup has shown that the lost commits held no send that landed, so the row starts like any other. But if a run
- * had made the call, its send may yet break `settle`, so that one is still watched.
+ * had made the call, its send may yet break `settle`, so that one is still watched. So is any undo, since recovery makes
+ * no row for one whose effect was lost.
  */
-const withoutLoss = (row: StepRow, code: Code): StepRow =>
-  row.lost && row.sends === 0 && row.looked?.saw === 'nothing' && row.looked.at >= settledAt(row, code)
-    ? { ...row, lost: undefined, doubt: undefined, unansweredAt: row.lost.heard && row.unansweredAt, looked: undefined }
-    : row;
+function withoutLoss(row: StepRow, code: Code): StepRow {
+  if (!row.lost || row.sends > 0 || row.looked?.saw !== 'nothing' || row.looked.at < settledAt(row, code)) return row;
+  const unansweredAt = row.lost.heard || row.undoes ? row.unansweredAt : undefined;
+  return { ...row, lost: undefined, doubt: undefined, unansweredAt, looked: undefined };
+}
 
 /** Lost commits are now known to have held no undo of this row. */
 export const notUndone = (row: StepRow): StepRow =>
