@@ -162,6 +162,15 @@ export async function putWait(
   );
 }
 
+export async function hasPivotedChild(sql: Sql, id: string): Promise<boolean> {
+  const rows = await sql.rows(
+    `SELECT FROM :schema.steps call JOIN :schema.sagas child ON child.id = call.terms#>>'{child,id}'
+     WHERE call.saga_id = $1 AND child.dispatch#>>'{parent,key}' = call.key::text AND child.pivoted_at IS NOT NULL LIMIT 1`,
+    [id],
+  );
+  return rows.length > 0;
+}
+
 /** A pivot is its ancestors' too, and no run of theirs was told of it. */
 export async function putPivot(sql: Sql, id: string): Promise<void> {
   await sql.rows(

@@ -7,7 +7,7 @@ import { putAttempt } from '../../ledger/attempts';
 import type { Sql } from '../../ledger/database';
 import { acceptReversal, decideRace, dropCalls } from '../../ledger/decisions';
 import { addMessage, findMessage, type Message } from '../../ledger/messages';
-import { putFence, putPivot, putStep, putWait } from '../../ledger/restoring';
+import { hasPivotedChild, putFence, putPivot, putStep, putWait } from '../../ledger/restoring';
 import { addAction, completeSaga, rollBackSaga } from '../../ledger/sagas';
 import { matchOf } from '../../ledger/waits';
 import type { SagaRecord } from '../../model/record';
@@ -37,7 +37,8 @@ export async function writeCopies(sql: Sql, kept: SagaRecord, copies: Copies): P
   for (const attempt of attempts) await putAttempt(sql, id, attempt);
   for (const wait of waits) await writeWait(sql, kept, wait);
   if (reversed.length > 0) await acceptReversal(sql, id, reversed);
-  if (pivot) await putPivot(sql, id);
+  // A child that was recovered first could not pass its pivot on to a parent that the ledger still lacked.
+  if (pivot || (rows.some(({ terms }) => terms.child) && (await hasPivotedChild(sql, id)))) await putPivot(sql, id);
   // Last, because the ledger takes no decisions from a saga that is fenced.
   if (fence) await putFence(sql, id, fence);
 }
