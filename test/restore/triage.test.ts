@@ -58,3 +58,14 @@ test.each([
   const { copies } = triageOf({ id: 'once:pay/1', name: 'once:pay' }, [row], []);
   expect(copies.rows.map(({ doubt, lost }) => [doubt, lost.retry])).toEqual([[true, retry]]);
 });
+
+test.each([
+  ['open', []],
+  ['landed', ['open']],
+])("a child's undo that had no answer is put back only if the child's call has ended: %s", (state, undos) => {
+  const call = { key: 'call', name: 'child:ship', callId: '1', undoes: null, generation: 0, state, sends: 1 };
+  const row = { ...call, terms: { kind: 'repeatable', undo: 'effect', child: { id: 'ship/1' } } };
+  const undo = { type: 'child:ship.undo', request: { do: 'undo', key: 'call' } };
+  const { copies } = triageOf({ id: 'order/1', name: 'order', status: 'compensating' }, [row], [undo]);
+  expect((copies?.rows ?? []).map((one) => one.state)).toEqual(undos);
+});

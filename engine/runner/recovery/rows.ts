@@ -196,6 +196,8 @@ export class Rows {
       for (const call of this.closeRetried(address, values, answer)) this.objections.push({ cause, call });
       return;
     }
+    // A child that has yet to end may fail, and nothing would then close this undo. If it completes, the undo is asked anew.
+    if (!answer && forward.terms.child && forward.state === 'open') return;
     const row = this.rowAt(address, values, answer?.recorded);
     if (!row || row.state === 'landed') return;
     if (!answer) this.put(row);
