@@ -14,6 +14,8 @@ export interface Knowledge {
   fenced?: true | undefined;
   /** It has heard that the saga has passed its pivot. */
   pivoted?: true | undefined;
+  /** It has heard that a reversal was accepted, so each undo that it asks for is part of one. */
+  reversing?: true | undefined;
   /** The `shape` of each output that it holds. */
   shapes?: string[] | undefined;
   /** It holds an answer that does not say which request it was for. */
@@ -59,6 +61,7 @@ export class Witness {
     const isOver = reply.is === 'begun' ? reply.status !== 'running' : reply.is === 'fenced' || reply.is === 'ended';
     if (isOver) this.known.fenced = true;
     if (reply.is === 'pivoted') this.known.pivoted = true;
+    if (reply.is === 'reversing') this.known.reversing = true;
   }
 
   knowledge(type: string): Knowledge {

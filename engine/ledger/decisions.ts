@@ -37,6 +37,11 @@ export const askReversal = (sql: Sql, id: string, keys: string[]): Promise<boole
 export const acceptReversal = (sql: Sql, id: string, keys: string[]): Promise<boolean> =>
   onSaga(sql, 'reverse_saga', id, keys, true);
 
+export async function isReversalAccepted(sql: Sql, id: string, key: string): Promise<boolean> {
+  const text = "SELECT FROM :schema.decisions WHERE saga_id = $1 AND kind = 'reverse' AND id = $2 AND outcome = 'true'";
+  return (await sql.rows(text, [id, key])).length > 0;
+}
+
 /** Takes the request back, and keeps the refusal until a person has seen it. Runs under the saga's lock. */
 export async function refuseReversal(sql: Sql, id: string, keys: string[]): Promise<void> {
   await sql.rows(

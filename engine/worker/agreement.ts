@@ -1,6 +1,7 @@
 // Checks that the ledger still has what a run was told. If it does not, commits have been lost.
 import type { Knowledge } from '../core/witness';
 import type { Database } from '../ledger/database';
+import { isReversalAccepted } from '../ledger/decisions';
 import { compareSaga, declareLoss, type Comparison } from '../ledger/losses';
 import { raiseNotice } from '../ledger/notices';
 import { setQueue } from '../ledger/sagas';
@@ -12,6 +13,9 @@ import type { Runs } from './runs';
 const TRIES_UNTOLD = 5;
 /** Any turn can stall for longer than this between its check and its claim, so nothing relies on a fresher check. */
 const SHARED_MS = 1000;
+
+/** What a run knows, with the key of the effect that its request would undo. */
+type Known = Knowledge & { undoes?: string | undefined };
 
 const agrees = ({ saga, missing }: Comparison, { fenced, pivoted }: Knowledge): boolean =>
   saga.started &&
@@ -30,7 +34,7 @@ export class Agreement {
   ) {}
 
   /** Gives the saga once it agrees with the run, which may take a recovery. */
-  async reach(asker: Asker, knows: Knowledge, isCall: boolean): Promise<SagaRow | Again> {
+  async reach(asker: Asker, knows: Known, isCall: boolean): Promise<SagaRow | Again> {
     const { sagaId: id, runId, repeated } = asker;
     const [subject, at] = [isCall && !repeated && JSON.stringify([id, runId, knows]), performance.now()];
     if (this.last?.subject === subject && at < this.last.at + SHARED_MS) return this.last.saga;
@@ -52,8 +56,10 @@ export class Agreement {
     return !!seen && agrees(seen, knows) && seen.saga.checked === checked;
   }
 
-  private compare(id: string, { keys = [] }: Knowledge): Promise<Comparison | null> {
-    return compareSaga(this.db, id, keys);
+  private async compare(id: string, { keys = [], reversing, undoes }: Known): Promise<Comparison | null> {
+    const seen = await compareSaga(this.db, id, keys);
+    const lacksReversal = seen && reversing && undoes && !(await isReversalAccepted(this.db, id, undoes));
+    return lacksReversal ? { ...seen, missing: true } : seen;
   }
 
   private async recover({ sagaId: id, runId, attempt }: Asker, seen: Comparison | null): Promise<Again | undefined> {

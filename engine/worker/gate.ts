@@ -40,7 +40,9 @@ export function gate(runner: Runner, runs: Runs, flagged: () => void): Gate {
     if (activityType === JOIN || activityType === 'stepkey.begin') return serve(asker);
 
     const call = request as Partial<Extract<StepRequest, { do: 'run' }>>;
-    const saga = await agreement.reach(asker, knows, call.do === 'run');
+    const undo = request as Partial<Extract<StepRequest, { do: 'undo' }>>;
+    const undoes = undo.do === 'undo' ? undo.key : undefined;
+    const saga = await agreement.reach(asker, { undoes, ...knows }, call.do === 'run');
     if (saga instanceof Again) return saga;
     const step = runner.steps.get(activityType);
     // An irreversible call in a race is refused, so it has no row to show that an earlier run made it too.
@@ -57,7 +59,7 @@ export function gate(runner: Runner, runs: Runs, flagged: () => void): Gate {
     const reply = await underTrace(saga.dispatch?.trace, () => serve({ ...asker, isFlagged }));
     const { is, recorded } = reply as Telling;
     // A row that was lost just now looks as if it had nothing to undo, and the run would go on past it.
-    if ((request as Partial<StepRequest>).do === 'undo' && !recorded && (is === 'done' || is === 'refused')) {
+    if (undoes && !recorded && (is === 'done' || is === 'refused')) {
       if (!(await agreement.stillHolds(saga, knows))) return new Again('The ledger has just lost commits.', { ms: 0 });
     }
     if (is === 'ended' && saga.dispatch?.parent) {
