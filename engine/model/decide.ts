@@ -56,7 +56,7 @@ export type Rest =
   /** Nothing is left for this role to do. */
   | { do: 'end' };
 
-const STOPPED = failure('stopped', 'The saga stopped before this step landed.');
+export const STOPPED = failure('stopped', 'The saga stopped before this step landed.');
 
 const OWNER_LOOK_GAP_MS = 30_000;
 const WATCH_LOOK_GAP_MS = 900_000;

@@ -7,6 +7,7 @@ import { fingerprint, isOnce, type StepAddress } from '../../core/identity';
 import { store, type Stored } from '../../core/json';
 import type { Exchange } from '../../core/witness';
 import { AT_WORK, valuesOfChild, valuesOfRetry, valuesOfUndo } from '../../model/child';
+import { STOPPED } from '../../model/decide';
 import { flagOf, hasEffect, needsCare, standingIn } from '../../model/facts';
 import { replaced } from '../../model/interventions';
 import { withLoss, type Interval } from '../../model/loss';
@@ -198,6 +199,9 @@ export class Rows {
     }
     // A child that has yet to end may fail, and nothing would then close this undo. If it completes, the undo is asked anew.
     if (!answer && forward.terms.child && forward.state === 'open') return;
+    // No run heard that it landed, so it may have been presumed. If it is found, this undo may have come too soon.
+    if (forward.state === 'open' && forward.terms.byKey)
+      this.put(presumed(this.asAnswered(forward), STOPPED, this.kept.now));
     const row = this.rowAt(address, values, answer?.recorded);
     if (!row || row.state === 'landed') return;
     if (!answer) this.put(row);
