@@ -137,7 +137,7 @@ function* ofLoss({ losses, operator }: World): Iterable<string> {
   // An answer from before a loss can reach its run after the recovery. The run then knows what the ledger does not.
   const isEcho = ({ message, since }: Attention): boolean =>
     message.startsWith('A run remembers') &&
-    losses.intervals.some(({ to = 0, hasSign }) => hasSign && Math.abs(Date.parse(since) - to) < MINUTE);
+    losses.intervals.some(({ to = 0 }) => Math.abs(Date.parse(since) - to) < MINUTE);
   const notices = new Set(operator.told.filter((one) => !isEcho(one)).flatMap((one) => intervalOf(one).map(String)));
   if (notices.size > Math.max(losses.intervals.length, 1)) yield 'One loss had several notices.';
 }
