@@ -21,6 +21,8 @@ export interface Lost extends Interval {
   isUnreplaced?: true | undefined;
   /** They may have held an operator's retry, and sends under this key. */
   retry?: string | undefined;
+  /** Of an irreversible step: its saga's rollback has begun, which cannot take back an effect that is found now. */
+  isPastFence?: true | undefined;
   /** Of an undo: they held an operator's skip of its effect, and that effect's row. */
   skip?: true | undefined;
 }

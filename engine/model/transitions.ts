@@ -3,6 +3,7 @@
 import type { Stored } from '../core/json';
 import type { Failure } from '../core/outcome';
 import type { Code } from './code';
+import { STOPPED } from './decide';
 import { hasKnownEffect } from './facts';
 import type { Strikes } from './outage';
 import type { StepRow } from './rows';
@@ -189,6 +190,8 @@ export function landed(row: StepRow, landing: Landing, now: number, code?: Code,
   const found: StepRow = Object.assign({}, row, { output, fixedOutput, unusable, references, landedBy: token });
   if (row.presumed) return { ...found, lateAt: now, presumed: undefined, foundAt: now };
   if (row.state === 'failed') return { ...found, late: true, lateAt: now };
+  // As a late effect, it goes to a person. The rollback would end in silence past one that had simply landed.
+  if (row.lost?.isPastFence && row.state === 'open') return { ...failed(found, STOPPED, now), late: true, lateAt: now };
   // An accepted request was answered. So unless another send is in doubt, none can still arrive, and no watch is
   // needed.
   const unansweredAt = row.accepted && !row.doubt ? undefined : row.unansweredAt;

@@ -88,7 +88,7 @@ export class Rows {
       if (answer) this.noteLostUndo({ name, callId, undoes: key }, answer.recorded, true);
     }
     for (const row of this.all) this.allowForRetry(row);
-    if (fenceIn(exchanges)) this.allowForFence();
+    if (kept.saga.status === 'compensating' || fenceIn(exchanges)) this.allowForFence();
   }
 
   get all(): StepRow[] {
@@ -131,11 +131,14 @@ export class Rows {
     return !!flagOf(saga, 'quarantined') || (saga.status === 'running' && !isInFailed(attempt, attempts));
   }
 
-  /** The ledger grants no fence while an irreversible effect stands, so a person had taken each of these on. */
+  /** The ledger grants no fence while an irreversible effect stands, so a person had taken on each that is known. */
   private allowForFence(): void {
     const standing = new Set(standingIn({ steps: this.all }));
-    for (const row of this.all)
-      if (standing.has(row) && row.terms.undo === 'irreversible' && !row.late) this.put({ ...row, skipped: true });
+    for (const row of this.all.filter(({ terms }) => terms.undo === 'irreversible')) {
+      if (standing.has(row) && !row.late) this.put({ ...row, skipped: true });
+      // One that is still in doubt may have been sent by a run that the ledger knew nothing of.
+      if (row.state === 'open' && row.lost) this.put({ ...row, lost: { ...row.lost, isPastFence: true } });
+    }
   }
 
   private copyAnswer(row: StepRow, answer: Answer, step: CompiledStep | undefined): void {
