@@ -7,6 +7,8 @@ export interface Entry extends Order {
   key: string;
   /** 1 for an effect and -1 for an undo. A person can make either. */
   change: 1 | -1;
+  /** For the engine's undo, the key of its effect. */
+  forwardKey?: string | undefined;
   at: number;
   /** It broke the step's promise about `settle`, so all that the engine can do is find it. */
   isTooLate?: boolean;

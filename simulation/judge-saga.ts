@@ -108,7 +108,9 @@ function* ofReversal(world: World, customer: Customer, accounts: Account[], kept
     if (outcome.status === 'compensated') continue;
     const isUndo = ({ change, isByHand, number }: Entry): boolean => change < 0 && !isByHand && number < entry;
     const since = customer.reversal?.entry ?? Infinity;
-    const undone = toUndo.filter(({ entries }) => entries.some((one) => isUndo(one) && one.number >= since));
+    const undone = toUndo.filter(({ entries }) =>
+      entries.some((one) => isUndo(one) && one.number >= since && !undoesSpare(one, entries)),
+    );
     const unnamed = undone.flatMap(({ id, step }) => (ofChildren.has(id) ? [] : step.name));
     for (const { step, id } of outcome.reversed ?? []) {
       if (step === 'child:part') {
@@ -132,6 +134,13 @@ function* ofReversal(world: World, customer: Customer, accounts: Account[], kept
   }
   if (atRest?.outcome && atRest.listed && atRest.listed !== atRest.outcome.status)
     yield `It is listed as ${atRest.listed}, and its caller was told ${atRest.outcome.status}.`;
+}
+
+/** Whether this undo is of an effect that came late beside its retry's, and so is no part of a reversal. */
+function undoesSpare({ forwardKey }: Entry, entries: Entry[]): boolean {
+  const effects = entries.filter(({ change }) => change > 0);
+  const own = effects.filter(({ key }) => key === forwardKey);
+  return own.length < effects.length && own.every(({ isTooLate }) => isTooLate);
 }
 
 function accountsOf({ books }: World, { id: saga, program }: SagaPlan): Account[] {

@@ -74,8 +74,8 @@ function isCalledFor(world: World, attention: Attention, saga: number | undefine
     case 'input-mismatch':
       // A hand-over must keep to the path. Only a fresh run reads again, or starts a timer again.
       if ((own(/reads waver/) || hasOwnTimeout(program)) && own(/fresh run|terminate/)) return true;
-      // A fresh run's call is held for the branch that will ask for the rest, and that branch's turns can stall.
-      if (reason === 'unasked' && own(/stalls/) && own(/fresh run|terminate/)) return true;
+      // A fresh run's call is held for the branch that will ask for the rest, and that branch can stall, or lack its step.
+      if (reason === 'unasked' && (own(/stalls/) || faults.has(/deploy/)) && own(/fresh run|terminate/)) return true;
       return own(/read changes/) || isLost || wasQuarantined || books.of(saga ?? -1).some(({ isByHand }) => isByHand);
     case 'lost-race':
       return mayLoseTrack(program);

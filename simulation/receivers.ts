@@ -271,12 +271,14 @@ export class Receivers {
     if (same) return outputOf(same);
     if (manner.kind === 'keyed') this.keyed.push({ saga: order.saga, at: now() });
     const isDirect = process.role === 'caller';
-    return outputOf(books.add({ ...order, key, change: forwardKey ? -1 : 1, at: now(), isTooLate, isDirect }));
+    const change = forwardKey ? -1 : 1;
+    return outputOf(books.add({ ...order, key, change, forwardKey, at: now(), isTooLate, isDirect }));
   }
 
   private async transact({ order, key, forwardKey }: Request, tx: Tx, due: Fault[]): Promise<unknown> {
     const { books, faults, database } = this.world;
-    const entry = books.draft({ ...order, key, change: forwardKey ? -1 : 1, at: now(), isTransaction: true });
+    const change = forwardKey ? -1 : 1;
+    const entry = books.draft({ ...order, key, change, forwardKey, at: now(), isTransaction: true });
     await tx.query(`INSERT INTO ${database.schema}.books VALUES ($1)`, [entry.number]);
     this.drafts.push(entry);
     if (faults.strikes(due, 'refused')) throw new Rejected('No.');
