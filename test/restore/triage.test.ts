@@ -1,3 +1,4 @@
+import { landed } from '../../engine/model/transitions';
 import { triage } from '../../engine/runner/recovery/triage';
 
 const outcome = { status: 'completed', output: 'sent' };
@@ -68,4 +69,15 @@ test.each([
   const undo = { type: 'child:ship.undo', request: { do: 'undo', key: 'call' } };
   const { copies } = triageOf({ id: 'order/1', name: 'order', status: 'compensating' }, [row], [undo]);
   expect((copies?.rows ?? []).map((one) => one.state)).toEqual(undos);
+});
+
+test.each([
+  ['running', { state: 'landed', late: undefined }],
+  ['compensating', { state: 'failed', late: true }],
+])('an irreversible effect that a lookup finds after a loss is late only past the fence: %s', (status, expected) => {
+  const call = { key: 'call', name: 'email', callId: '', undoes: null, generation: 0, state: 'open', sends: 1 };
+  const row = { ...call, terms: { kind: 'unkeyed', undo: 'irreversible', watchMs: 1000 } };
+  const [restored] = triageOf({ id: 'order/1', name: 'order', status }, [row], []).copies.rows;
+  const { state, late } = landed(restored, { output: null, fixedOutput: null }, 9500);
+  expect({ state, late }).toEqual(expected);
 });
