@@ -28,6 +28,12 @@ const OF_STEP: Invariants = {
   'Only a step that failed has a late effect': implies(has('late'), "NEW.state = 'failed'"),
   'A send is counted': implies(has('send'), "(NEW.progress->>'sends')::integer > 0"),
   'A row stays the same call': kept('key', 'saga_id', 'name', 'call_id', 'undoes', 'generation', 'fingerprint'),
+  'A generation begins only when the one before it is closed': implies(
+    "TG_OP = 'INSERT' AND NEW.generation > 0",
+    `EXISTS (SELECT FROM :schema.steps
+       WHERE saga_id = NEW.saga_id AND (name, call_id, generation) = (NEW.name, NEW.call_id, NEW.generation - 1)
+         AND undoes IS NOT DISTINCT FROM NEW.undoes AND state <> 'open')`,
+  ),
   'A step that has ended keeps its ending': implies("OLD.state <> 'open'", 'NEW.state = OLD.state'),
   'A new state or send has a new version': implies(`NEW.state <> OLD.state OR (${SENDS})`, 'NEW.version > OLD.version'),
   'Only an open step is sent': implies(SENDS, "NEW.state = 'open'"),

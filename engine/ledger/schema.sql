@@ -572,6 +572,15 @@ BEGIN
   -- any answer may: write_step checks again.
   IF EXISTS (SELECT FROM "stepkey".steps WHERE key = p_key) THEN RETURN "stepkey".read_step(p_key); END IF;
 
+  -- The caller saw the generation before this one closed, but that commit may have been lost since. Two that were open
+  -- side by side would each be sent, under keys that no receiver can match.
+  IF p_generation > 0 THEN
+    PERFORM FROM "stepkey".steps
+    WHERE saga_id = p_saga AND name = p_name AND call_id = p_call_id COLLATE "C" AND undoes IS NOT DISTINCT FROM p_undoes
+      AND generation = p_generation - 1 AND (progress ? 'replaced' OR (undoes IS NOT NULL AND state = 'landed'));
+    IF NOT FOUND THEN RETURN json_build_object('isEarly', true); END IF;
+  END IF;
+
   IF p_once IS NOT NULL AND "stepkey".commit_durably() THEN
     -- Before the saga is recorded, so that a caller who gives up waiting leaves its key unused.
     IF p_once[4] IS NOT NULL THEN

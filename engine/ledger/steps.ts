@@ -65,15 +65,15 @@ export type Once = Identity & { locks?: string[] | undefined };
 
 /**
  * Creates the row, or answers the one that exists. Nothing, if the saga allows no new send, or is no longer that of the
- * direct run `owner`.
+ * direct run `owner`. `early`, if the ledger does not have the generation before this one as closed.
  */
 export async function claimStep(
   sql: Sql,
   draft: Draft,
   once?: Once,
   owner?: string,
-): Promise<StepView | 'locked' | undefined> {
-  const { result, elapsed } = await sql.call<RawView | null>('claim_step', [
+): Promise<StepView | 'locked' | 'early' | undefined> {
+  const { result, elapsed } = await sql.call<(RawView & { isEarly?: true }) | null>('claim_step', [
     draft.sagaId,
     draft.key,
     draft.name,
@@ -90,6 +90,7 @@ export async function claimStep(
     owner,
   ]);
   if (result?.ahead) return 'locked';
+  if (result?.isEarly) return 'early';
   return result ? claimedView(draft, result, elapsed) : undefined;
 }
 

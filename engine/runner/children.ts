@@ -75,7 +75,7 @@ export async function callChild(
       ...(refusal ? { state: 'failed', sends: 0, failure: refusal } : AT_WORK),
     });
   const claimed = 'row' in parent ? parent : await claim(whyNotAllowed(parent, call));
-  if (!claimed || claimed === 'locked') return runner.whyRefused(call, key);
+  if (typeof claimed !== 'object') return runner.whyRefused(call, key);
   if (claimed.row.replaced) return callChild(runner, call, generation + 1);
 
   if (!takesInput(claimed.row, values.fingerprint)) return fenceOf(claimed) ?? mismatch(claimed, values);
@@ -116,7 +116,7 @@ export async function undoChild(runner: RunnerContext, effect: StepView): Promis
   const draft = { key: await runner.keyOf(address), ...address, ...valuesOfUndo(effect.row), ...AT_WORK };
   const claimed = await claimStep(runner.db, draft);
   // A person has just skipped it. The next turn finds that.
-  if (!claimed || claimed === 'locked') return waitOn(effect);
+  if (typeof claimed !== 'object') return waitOn(effect);
   const view =
     claimed.row.state === 'open' ? await unlessUnrecovered(claimed, () => reverse(runner, claimed)) : claimed;
   if ('is' in view) return view;

@@ -8,11 +8,12 @@ import { claimStep, readStep, type Draft } from '../ledger/steps';
 import type { Code } from '../model/code';
 import { cameTooSoon, takesInput } from '../model/facts';
 import type { ReceiverTerms } from '../model/receiver';
-import type { RowValues, StepRow, StepView } from '../model/rows';
+import type { RowValues, StepRow } from '../model/rows';
 import { lease } from '../model/transitions';
 import type { Binding } from './bind';
 import type { RunnerContext, StepCall } from './context';
 import { requestPass, type Pass, type Queued } from './receivers/pass';
+import { reclaimOnce } from './recovery/reclaim';
 import type { NoServices, StepServices } from './services';
 import { withTransactionSlot } from './tx/slot';
 import type { RowTurn } from './verdict';
@@ -97,10 +98,10 @@ export class Claim {
     const draft: Draft = { key: await runner.keyOf(address), ...address, ...values, ...progress };
     const view = await this.rowFor(draft);
     if (lack && !view) throw lack;
+    if (view === 'early') return this.tryAt({ ...address, generation: 0 });
     if (!view || view === 'locked') return view;
 
-    const reclaim =
-      once && (() => claimStep(runner.db, draft, once).then((again) => (again === 'locked' ? undefined : again)));
+    const reclaim = once && (() => reclaimOnce(runner, draft, once));
     const caller = { token, pass, services, isGivenUp, reclaim, hold: direct?.hold, track: direct?.track };
     const matches = takesInput(view.row, values.fingerprint);
     const turn: RowTurn = matches
@@ -109,11 +110,11 @@ export class Claim {
     // After an operator's retry, mended saga code may give other input. Outside a saga, a key keeps its first input.
     const { row } = turn.view;
     const afresh = row.replaced ? matches || !once : row.state === 'landed' && cameTooSoon(row, this.wanted.effect);
-    return afresh ? this.tryAt({ ...address, generation: address.generation + 1 }) : turn;
+    return afresh ? this.tryAt({ ...address, generation: row.generation + 1 }) : turn;
   }
 
   /** Creates the row, or gives the one that exists. */
-  private rowFor(draft: Draft): Promise<StepView | 'locked' | undefined> {
+  private rowFor(draft: Draft): ReturnType<typeof claimStep> {
     const { db } = this.runner;
     const { once, direct, owner } = this.call;
     // A row that is there already may have ended, and then needs no services.

@@ -1,12 +1,13 @@
 // A restore that the server shows no sign of, as from a snapshot of its disk.
 import { defineStep, openLedger } from 'stepkey/step';
 import { z } from 'zod';
+import { startProxy } from '../../simulators/tcp-proxy';
 import { stepkey } from '../cli/run';
 import { remediesOf, remedy } from '../saga/support/remedy';
 import { captureLogs, Rig } from '../saga/support/rig';
 import { chain } from '../saga/support/sagas';
 import { furtherTest } from '../support/conditions';
-import { held, refuse } from '../support/receiver';
+import { drop, held, refuse } from '../support/receiver';
 import { until } from '../support/until';
 
 captureLogs();
@@ -136,6 +137,51 @@ test.concurrent('a once that is lost while its send is in flight is recorded by 
   wire.release();
   const { output } = await first;
   expect([await call().finally(ledger.close), rig.world.of(id)]).toEqual([{ output, replayed: true }, ['wire']]);
+});
+
+test.concurrent.each(['its retry', 'all of it'])(
+  'a retried once that loses %s during the send gives every caller that effect',
+  async (lost) => {
+    const rig = await restorable(false);
+    const [ledger, wire] = [await openLedger({ schema: rig.settings.schema, reconcileEvery: false }), held()];
+    const id = rig.stage({ wire: [drop, wire] });
+    const call = () => ledger.once(rig.steps.wire, { id }, { key: id });
+    if (lost === 'all of it') await rig.backUp();
+    const { key } = await call().catch((error) => error);
+    if (lost === 'its retry') await rig.backUp();
+    await rig.sagas.retry(key, { by: 'on-call', why: 'it did not land' });
+    const retried = call();
+    await wire.reached;
+    await rig.restore();
+    wire.release();
+    const { output } = await retried;
+    expect([await call().finally(ledger.close), rig.world.of(id)]).toEqual([{ output, replayed: true }, ['wire']]);
+  },
+);
+
+test.concurrent('a caller who has heard of a lost retry sends nothing beside the call that it replaced', async () => {
+  const rig = await restorable(false);
+  const [proxy, wire] = [await startProxy(process.env.DATABASE_URL), held()];
+  const settings = { schema: rig.settings.schema, reconcileEvery: false };
+  const [ledger, slow] = [await openLedger(settings), await openLedger({ ...settings, databaseUrl: proxy.url })];
+  const id = rig.stage({ wire: [drop, wire] });
+  const call = (on, options) => on.once(rig.steps.wire, { id }, { key: id, ...options }).catch((error) => error);
+  const { key } = await call(ledger);
+  await rig.backUp();
+  await rig.sagas.retry(key, { by: 'on-call', why: 'it did not land' });
+  const answer = proxy.fault({ when: 'claim_step', at: 'answer', do: 'hold' });
+  const stale = call(slow, { wait: '0s' });
+  await answer.reached;
+  await rig.restore();
+  await rig.sagas.resolve(key, { by: 'on-call', why: 'it did not land', landed: false });
+  const resent = call(ledger);
+  await wire.reached;
+  answer.release();
+  const told = await stale;
+  wire.release();
+  await resent;
+  await Promise.all([ledger.close(), slow.close().then(proxy.close)]);
+  expect([told, rig.world.of(id)]).toMatchObject([{ name: 'InProgress', key }, ['wire']]);
 });
 
 test.concurrent(
