@@ -29,30 +29,36 @@ const valuesOf = (sql: Sql, saga: Start): unknown[] => [
 ];
 
 /**
+ * Also gives the saga that `insert` records its old place at its locks. It would otherwise join the line only at its next
+ * step, and others would run in the middle of it until then.
+ */
+const withPlaceInLine = (insert: string): string =>
+  `WITH saga AS (${insert} RETURNING id, scope, locks, created_at, ended_at)
+   INSERT INTO :schema.locks (saga_id, scope, name, arrived_at)
+   SELECT id, scope, wanted, created_at FROM saga, unnest(locks) wanted WHERE ended_at IS NULL ORDER BY wanted
+   ON CONFLICT (saga_id, name) DO UPDATE SET arrived_at = excluded.arrived_at`;
+
+/**
  * Records again that a workflow has begun a saga, which then needs recovery. It replaces the row of a repeated start.
  * A direct run that made such a row is not the one that the workflow took over from, so it is forgotten.
  */
 export async function putBegun(sql: Sql, saga: Start): Promise<void> {
-  await sql.rows(
-    `INSERT INTO :schema.sagas AS s (${START}, started) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, clock_timestamp(), 0, true)
+  const insert = `INSERT INTO :schema.sagas AS s (${START}, started) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, clock_timestamp(), 0, true)
      ON CONFLICT (id) DO UPDATE
      SET (queue, fingerprint, input, fixed_input, created_at, started, checked, due_at, version, dispatch, owner) =
          ($5, $6, $7, $8, $9, true, 0, clock_timestamp(), s.version + 1, coalesce(s.dispatch || $11, $11, s.dispatch),
           CASE WHEN :schema.ms(s.created_at) = :schema.ms($9) THEN s.owner END)
-     WHERE NOT s.started`,
-    valuesOf(sql, saga),
-  );
+     WHERE NOT s.started`;
+  await sql.rows(withPlaceInLine(insert), valuesOf(sql, saga));
   await indexAgain(sql, saga.id, null, saga.dispatch?.digests);
 }
 
 /** Records again the saga of a direct run, which then needs recovery. It does nothing if a repeat has taken the id. */
 export async function putOwned(sql: Sql, saga: Start, owner: string): Promise<void> {
-  await sql.rows(
-    `INSERT INTO :schema.sagas (${START}, started, owner, lease_until)
+  const insert = `INSERT INTO :schema.sagas (${START}, started, owner, lease_until)
      VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, clock_timestamp(), 0, false, $12, clock_timestamp() + $13 * interval '1 ms')
-     ON CONFLICT (id) DO NOTHING`,
-    [...valuesOf(sql, saga), owner, LEASE_MS],
-  );
+     ON CONFLICT (id) DO NOTHING`;
+  await sql.rows(withPlaceInLine(insert), [...valuesOf(sql, saga), owner, LEASE_MS]);
   await indexAgain(sql, saga.id, null, saga.dispatch?.digests);
 }
 

@@ -172,15 +172,22 @@ const SCENARIOS = {
     expect(await Promise.all([result, cancel()])).toMatchObject([{ code: 'cancelled' }, { repeated: false }]);
   },
 
-  async 'a saga that was lost whole takes its lock again'({ rig, mark, lose }) {
+  async 'a saga that was lost whole has its place at its lock again'({ rig, mark, lose }) {
     const locks = [unique()];
     await mark();
     const saga = await rig.order(['reserve', 'pause', 'ship', 'pause'], {}, { locks });
     await saga.pausedAt(1);
     await lose();
+    // It has been put back, and has no step to make yet.
+    await saga.seen(({ steps }) => steps.length > 0);
+    const rival = await rig.order(['wire'], {}, { locks });
+    await rival.seen(({ locks: [lock] }) => lock?.waiting.length === 2 || rival.effects().length > 0);
     await saga.pass(1);
     await saga.pausedAt(2);
-    expect((await saga.handle().describe()).locks).toEqual([{ name: locks[0], holder: saga.workflowId, waiting: [] }]);
+    expect([(await saga.handle().describe()).locks, rival.effects()]).toEqual([
+      [{ name: locks[0], holder: saga.workflowId, waiting: [rival.workflowId] }],
+      [],
+    ]);
   },
 };
 

@@ -26,7 +26,8 @@ type Steps = { path: string | undefined };
 
 const ID = ['<id>', 'a workflow id, or the key of any of its steps'] as const;
 
-const DEFERRED = 'An irreversible step is unsettled: the saga is rolled back only if that step does not land.';
+const DEFERRED =
+  'An irreversible step, or a child that may make one, is unsettled: the saga is rolled back only if no such step lands.';
 const UNFINISHED = 'It has not finished. See how it stands, and whether it needs a person, with show.';
 
 /** Runs an action and says what came of it. */
