@@ -101,6 +101,10 @@ export function faultsFor(dice: Dice, program: Program): Fault[] {
     } else if (dice.chance(0.02)) {
       add('send', at, { 'answer is lost': 2, late: 1 });
       add('send', at + 1, { refused: 1 });
+    } else if (dice.chance(0.01)) {
+      // A send that outlives its first lease matters only if someone else comes for its row meanwhile.
+      add('send', at, { 'client ignores its timeout': 1 });
+      add('send', at, { 'fresh run': 2, cancel: 1 });
     }
   }
   if (count('branch') > 0 && dice.chance(0.5)) {
