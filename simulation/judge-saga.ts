@@ -140,7 +140,7 @@ function* ofReversal(world: World, customer: Customer, accounts: Account[], kept
 function undoesSpare({ forwardKey }: Entry, entries: Entry[]): boolean {
   const effects = entries.filter(({ change }) => change > 0);
   const own = effects.filter(({ key }) => key === forwardKey);
-  return own.length < effects.length && own.every(({ isTooLate }) => isTooLate);
+  return own.length > 0 && own.length < effects.length && own.every(({ isTooLate }) => isTooLate);
 }
 
 function accountsOf({ books }: World, { id: saga, program }: SagaPlan): Account[] {
