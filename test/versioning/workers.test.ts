@@ -386,7 +386,14 @@ test.concurrent(
     const [approved, cancelled] = runs;
     const { workflowService } = fleet.temporal;
     const request = ({ workflowId }) => ({ namespace: 'default', workflowId, requestId: unique(), identity: 'test' });
-    for (const run of runs) await workflowService.pauseWorkflowExecution(request(run));
+    for (const run of runs) {
+      // The ledger shows a wait before the run has heard of it, and a pause during a workflow task does not take hold.
+      await untilTemporal(async () => {
+        const { raw } = await run.workflow.describe();
+        return !raw.pendingWorkflowTask && raw.pendingActivities.length === 0;
+      });
+      await workflowService.pauseWorkflowExecution(request(run));
+    }
     await Promise.all([approved.go(), cancelled.cancel(), fleet.sagas.start(order, approved.input)]);
     await Promise.all(runs.map((run) => fleet.visited(run, 2)));
     for (const run of runs)
