@@ -7,7 +7,7 @@ import type { Sql } from './database';
 import { LEASE_MS } from './direct';
 import { indexAgain } from './references';
 import type { SagaStart } from './sagas';
-import { progressOf } from './steps';
+import { type Once, progressOf } from './steps';
 
 type Start = SagaStart & { id: string; createdAt: number };
 
@@ -60,6 +60,21 @@ export async function putOwned(sql: Sql, saga: Start, owner: string): Promise<vo
      ON CONFLICT (id) DO NOTHING`;
   await sql.rows(withPlaceInLine(insert), [...valuesOf(sql, saga), owner, LEASE_MS]);
   await indexAgain(sql, saga.id, null, saga.dispatch?.digests);
+}
+
+/** Records again the saga of a `once`, if the ledger lacks it, whoever holds its locks. Call it in `changeSaga`. */
+export async function putOnce(
+  sql: Sql,
+  { id, scope, name, key, fingerprint, locks }: Once & { id: string; fingerprint: string },
+): Promise<{ isRunning: boolean; now: number }> {
+  const [saga] = await sql.rows<{ isRunning: boolean; now: number }>(
+    `INSERT INTO :schema.sagas AS s (id, scope, name, key, queue, fingerprint, locks, started, due_at, checked)
+     VALUES ($1, $2, $3, $4, $3, $5, $6, true, clock_timestamp(), :schema.losses())
+     ON CONFLICT (id) DO UPDATE SET due_at = least(s.due_at, clock_timestamp())
+     RETURNING status = 'running' AS "isRunning", :schema.ms(clock_timestamp()) AS now`,
+    [id, scope, name, key, fingerprint, locks?.length ? locks : null],
+  );
+  return saga as NonNullable<typeof saga>;
 }
 
 /**

@@ -203,7 +203,8 @@ function succeeded(row: StepRow, token: string, landing: Landing, now: number, c
   if (row.terms.isRead && row.state !== 'open') return row;
   if (!hasKnownEffect(row)) return landed(row, landing, now, code, token);
   if (row.landedBy === token || row.effects?.some((effect) => effect.token === token)) return row;
-  if (row.sends === 1 || now <= repeatSafeUntil(row, code)) return row;
+  // The count of sends can be short after lost commits, so a second sender's token outweighs it.
+  if ((row.sends === 1 && !row.landedBy) || now <= repeatSafeUntil(row, code)) return row;
   // A lookup or an operator may have found this very effect before its sender reported it. It is this sender's from
   // now on, so that another sender's effect counts even if its output looks the same.
   const known = row.effects ?? [{ token: row.landedBy, output: row.output }];

@@ -8,7 +8,7 @@ import { claimStep, readStep, type Draft } from '../ledger/steps';
 import type { Code } from '../model/code';
 import { cameTooSoon, takesInput } from '../model/facts';
 import type { ReceiverTerms } from '../model/receiver';
-import type { RowValues, StepRow } from '../model/rows';
+import type { RowValues, StepRow, StepView } from '../model/rows';
 import { lease } from '../model/transitions';
 import type { Binding } from './bind';
 import type { RunnerContext, StepCall } from './context';
@@ -101,12 +101,15 @@ export class Claim {
     if (view === 'early') return this.tryAt({ ...address, generation: 0 });
     if (!view || view === 'locked') return view;
 
-    const reclaim = once && (() => reclaimOnce(runner, draft, once));
+    let reclaimed: StepView | undefined;
+    const reclaim = once && (async () => (reclaimed = await reclaimOnce(runner, draft, once)));
     const caller = { token, pass, services, isGivenUp, reclaim, hold: direct?.hold, track: direct?.track };
     const matches = takesInput(view.row, values.fingerprint);
     const turn: RowTurn = matches
       ? await runner.turn(view, bind(view.row), 'sender', caller)
       : { view, rest: { do: 'end' }, sent: false };
+    // The `once` ended while this row was lost, and each caller is told of that ending.
+    if (reclaimed && reclaimed.status !== 'running') return this.tryAt({ ...address, generation: 0 });
     // After an operator's retry, mended saga code may give other input. Outside a saga, a key keeps its first input.
     const { row } = turn.view;
     const afresh = row.replaced ? matches || !once : row.state === 'landed' && cameTooSoon(row, this.wanted.effect);

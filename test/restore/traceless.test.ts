@@ -12,7 +12,7 @@ import { until } from '../support/until';
 
 captureLogs();
 // The marks are left as they are, as if each process were new, so that only a run can notice.
-const TABLES = ['ledger', 'losses', 'queues', 'sagas', 'steps', 'orders'];
+const TABLES = ['ledger', 'losses', 'queues', 'sagas', 'steps', 'locks', 'orders'];
 const rigs = [];
 afterAll(() => Promise.all(rigs.map((rig) => rig.close())));
 
@@ -158,6 +158,62 @@ test.concurrent.each(['its retry', 'all of it'])(
     expect([await call().finally(ledger.close), rig.world.of(id)]).toEqual([{ output, replayed: true }, ['wire']]);
   },
 );
+
+test.concurrent('a lost once is recorded although another has taken its lock', async () => {
+  const rig = await restorable(false);
+  const ledger = await openLedger({ schema: rig.settings.schema, reconcileEvery: false });
+  const [lost, other] = [held(), held()];
+  const ids = [rig.stage({ wire: lost }), rig.stage({ wire: other })];
+  const call = (id) => ledger.once(rig.steps.wire, { id }, { key: id, locks: ['account'] });
+  await rig.backUp();
+  const first = call(ids[0]);
+  await lost.reached;
+  await rig.restore();
+  const second = call(ids[1]);
+  await other.reached;
+  lost.release();
+  const { output } = await first.finally(other.release);
+  await second;
+  const again = await call(ids[0]).finally(ledger.close);
+  expect([again, rig.world.of(ids[0])]).toEqual([{ output, replayed: true }, ['wire']]);
+});
+
+test.concurrent('a second sender of a lost once shows that it is a duplicate', async () => {
+  const rig = await restorable(false);
+  const [ledger, wire] = [await openLedger({ schema: rig.settings.schema, reconcileEvery: false }), held()];
+  const id = rig.stage({ wire });
+  const call = () => ledger.once(rig.steps.wire, { id }, { key: id });
+  await rig.backUp();
+  const first = call();
+  await wire.reached;
+  await rig.restore();
+  await call();
+  wire.release();
+  await first.finally(ledger.close);
+  const { attention } = await (await rig.sagas.find(`once:wire/${id}`)).describe();
+  expect([attention, rig.world.of(id)]).toMatchObject([[{ reason: 'duplicate' }], ['wire', 'wire']]);
+});
+
+test.concurrent('the send of a lost retry is undone if its once has landed under the key before', async () => {
+  const rig = await restorable(false);
+  const settings = { schema: rig.settings.schema, steps: { wire: rig.steps.wire }, reconcileEvery: '200ms' };
+  const [ledger, wire] = [await openLedger(settings), held()];
+  const id = rig.stage({ wire: [drop, wire] });
+  const call = () => ledger.once(rig.steps.wire, { id }, { key: id });
+  const { key } = await call().catch((error) => error);
+  await rig.backUp();
+  await rig.sagas.retry(key, { by: 'on-call', why: 'it did not land' });
+  const retried = call();
+  await wire.reached;
+  await rig.restore();
+  await rig.pool.query(`UPDATE ${settings.schema}.sagas SET held_until = NULL`);
+  await rig.sagas.resolve(key, { by: 'on-call', why: 'it did not land', landed: false });
+  const { output } = await call();
+  wire.release();
+  expect(await retried).toMatchObject({ output });
+  await until(() => rig.world.of(id).length === 3).finally(ledger.close);
+  expect(rig.world.of(id)).toEqual(['wire', 'wire', 'wire.undo']);
+});
 
 test.concurrent('a caller who has heard of a lost retry sends nothing beside the call that it replaced', async () => {
   const rig = await restorable(false);
