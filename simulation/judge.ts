@@ -10,7 +10,7 @@ import { EPOCH, MINUTE } from './time';
 import type { World, Wrong } from './world';
 
 /** The soonest that the defaults of `attentionAfter` tell a person. */
-const OVERDUE_MS = { step: 15 * MINUTE, undo: 10 * MINUTE, receiver: MINUTE };
+const OVERDUE_MS = { step: 15 * MINUTE, undo: 10 * MINUTE, held: 10 * MINUTE, receiver: MINUTE };
 
 export function judge(world: World): Wrong[] {
   const { operator, losses } = world;
@@ -74,8 +74,8 @@ function isCalledFor(world: World, attention: Attention, saga: number | undefine
     case 'input-mismatch':
       // A hand-over must keep to the path. Only a fresh run reads again, or starts a timer again.
       if ((own(/reads waver/) || hasOwnTimeout(program)) && own(/fresh run|terminate/)) return true;
-      // A fresh run's call is held for the branch that will ask for the rest, and that branch can stall, or lack its step.
-      if (reason === 'unasked' && (own(/stalls/) || faults.has(/deploy/)) && own(/fresh run|terminate/)) return true;
+      // A call that is held for another branch is told of in the end, as any other that does not get on.
+      if (reason === 'unasked' && wasDisturbed && ageOfRun(world, attention) >= OVERDUE_MS.held) return true;
       return own(/read changes/) || isLost || wasQuarantined || books.of(saga ?? -1).some(({ isByHand }) => isByHand);
     case 'lost-race':
       return mayLoseTrack(program);
@@ -109,6 +109,12 @@ function isCalledFor(world: World, attention: Attention, saga: number | undefine
     default:
       return false;
   }
+}
+
+/** How long the saga's run had been going when this was raised. */
+function ageOfRun({ workflows }: World, { workflowId, since }: Attention): number {
+  const ages = workflows.all(workflowId).map(({ info }) => Date.parse(since) - info.startedAt);
+  return ages.findLast((age) => age >= 0) ?? 0;
 }
 
 const hasUnansweredEnding = (world: World, saga: number | undefined): boolean =>

@@ -54,6 +54,7 @@ export function workflowsOf(service: WorkflowService, process: Process): Workflo
       call(id, () => service.start(id, { input, parent: dispatch?.parent }, status !== 'running', how)),
     state: (id) => call(id, () => stateOf(service.latest(id))),
     exchanges: (run) => call(run.id, () => structuredClone(service.find(run)?.exchanges)),
+    countAwaited: (run, ms) => call(run.id, () => service.find(run)?.countAwaited(ms) ?? 0),
     wake: (run, wake) => call(run.id, () => service.find(run)?.wake(wake)),
     rouse: (run, resting) => call(run.id, () => service.find(run)?.rouse(resting)),
     terminate: (run) => call(run.id, () => service.find(run)?.close('TERMINATED')),

@@ -62,8 +62,10 @@ export function backoffMs(retry: Code['retry'], sends: number): number {
   return retry.giveUpMs && sends >= QUICK_SENDS ? Math.max(ms, LEAST_LATER_PAUSE_MS) : ms;
 }
 
+export const MOST_PATIENCE_MS = 600_000;
+
 /** How long a `run` may hang, or a lookup keep failing, before a person is told. */
-export const patienceMs = (code: Code<string>): number => Math.min(code.attentionAfterMs, 600_000);
+export const patienceMs = (code: Code<string>): number => Math.min(code.attentionAfterMs, MOST_PATIENCE_MS);
 
 /**
  * When an unfinished step needs a person. An outage or a pause of its receiver puts that off, since those raise their

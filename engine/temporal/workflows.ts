@@ -17,6 +17,7 @@ import {
   type Payload,
   type PayloadCodec,
   type ProtoFailure,
+  tsToMs,
 } from '@temporalio/common';
 import { iso } from '../core/duration';
 import { ignoring, Unavailable } from '../core/errors';
@@ -253,6 +254,23 @@ export class Workflows {
       throw error;
     }
     return exchangesOf(log);
+  }
+
+  /** How many things the run waits for: its own task, activities, children, and the timers that are due within `ms`. */
+  async countAwaited({ id, runId }: Pick<RunInfo, 'id' | 'runId'>, ms: number): Promise<number> {
+    const { raw, historyLength } = await this.call(() => this.inspector.workflow.getHandle(id, runId).describe());
+    const pending = [raw.pendingWorkflowTask, raw.pendingActivities, raw.pendingChildren, raw.pendingNexusOperations];
+    let count = pending.flatMap((some): unknown => some ?? []).length;
+    const over = new Set<unknown>();
+    for await (const event of this.eventsBackwards(id, runId)) {
+      // Only the history has the timers. It is taken as it was when described, or a branch could slip between the two.
+      if (Number(event.eventId) > historyLength) continue;
+      over.add((event.timerFiredEventAttributes ?? event.timerCanceledEventAttributes)?.timerId);
+      const timer = event.timerStartedEventAttributes;
+      if (!timer || over.has(timer.timerId)) continue;
+      if (tsToMs(event.eventTime) + tsToMs(timer.startToFireTimeout) <= Date.now() + ms) count += 1;
+    }
+    return count;
   }
 
   async wake({ id, runId }: Pick<RunInfo, 'id' | 'runId'>, wake: Wake): Promise<void> {

@@ -8,11 +8,10 @@ import { raiseNotice } from '../ledger/notices';
 import { visitSoon } from '../ledger/visits';
 import type { Runner } from '../runner/runner';
 import { Again, type Asker } from '../runner/saga/handler';
-import { isRefusedInRace } from '../runner/saga/step-handler';
 import { underTrace } from '../runner/tracing';
 import { restFor } from '../temporal/rest';
 import { Agreement } from './agreement';
-import { admitRun, takeOverWaits } from './later-run';
+import { admitRun, isEffect, takeOverWaits } from './later-run';
 import type { Runs } from './runs';
 
 /** Calls `serve`, under the saga's trace, if the request may be served. */
@@ -44,12 +43,11 @@ export function gate(runner: Runner, runs: Runs, flagged: () => void): Gate {
     const undoes = undo.do === 'undo' ? undo.key : undefined;
     const saga = await agreement.reach(asker, { undoes, ...knows }, call.do === 'run');
     if (saga instanceof Again) return saga;
-    const step = runner.steps.get(activityType);
-    // An irreversible call in a race is refused, so it has no row to show that an earlier run made it too.
-    const isRefused = isRefusedInRace(runner, activityType, call.raced);
-    const isEffect = call.do === 'run' && (step ? step.forward.kind !== 'read' && !isRefused : !!call.child);
-    const isLater = isEffect && saga.status === 'running' && (saga.runId !== asker.runId || !!knows.mayDiffer);
-    const held = isLater ? await admitRun(db, runs, asker, call.callId ?? '', flagged) : undefined;
+    const isLater = saga.status === 'running' && (saga.runId !== asker.runId || !!knows.mayDiffer);
+    const held =
+      isLater &&
+      isEffect(runner, activityType, request) &&
+      (await admitRun(runner, runs, asker, call.callId ?? '', flagged));
     if (held) return held;
     // Before this run fails an attempt, so that it can be told from one that an earlier run failed.
     const failsAttempt = activityType === 'stepkey.attempt' && 'failure' in request;

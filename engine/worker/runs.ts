@@ -4,6 +4,6 @@ import type { Workflows } from '../temporal/workflows';
 
 /** What the checks ask of a saga's runs. */
 export interface Runs extends ChildRuns {
-  workflows: Pick<Workflows, 'state' | 'exchanges' | 'wake'>;
+  workflows: Pick<Workflows, 'state' | 'exchanges' | 'countAwaited' | 'wake'>;
   history: Pick<History, 'readmit'>;
 }

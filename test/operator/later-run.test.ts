@@ -1,7 +1,7 @@
 // A fresh or reset run whose body no longer asks for what an earlier run sent.
 import { remediesOf, remedy } from '../saga/support/remedy';
 import { captureLogs, useRig } from '../saga/support/rig';
-import { configured } from '../saga/support/sagas';
+import { branches, configured } from '../saga/support/sagas';
 import { furtherTest, table } from '../support/conditions';
 import { held, loseReply } from '../support/receiver';
 import { unique } from '../support/unique';
@@ -64,4 +64,28 @@ furtherTest('a step added after the old ones needs nobody', async () => {
   const run = await redeployed(['charge', 'ship']);
   expect([(await run.result()).status, run.effects()]).toEqual(['completed', ['charge', 'ship']]);
   expect(rig.told.filter((told) => told.workflowId === run.workflowId && told.reason !== 'abandoned')).toEqual([]);
+});
+
+/** The first run charges after its pause, and is terminated. The next also calls `step`, in another branch. */
+async function branched(step) {
+  const [id, quote] = [unique('k'), held()];
+  rig.world.values.set(`${id} setting`, { steps: [] });
+  const run = await rig.start(branches, { id, value: '8s' }, { quote });
+  await quote.reached;
+  await run.workflow.terminate();
+  quote.release();
+  rig.world.values.set(`${id} setting`, { steps: [step] });
+  await run.attention('abandoned');
+  await run.resume({ afresh: true });
+  const { status } = await run.result();
+  const pages = rig.told.filter((told) => told.workflowId === run.workflowId && told.reason !== 'abandoned');
+  return [status, run.effects(), pages.map(({ reason }) => reason)];
+}
+
+test.concurrent("a new call waits in silence for another branch's timer", async () => {
+  expect(await branched('ship')).toEqual(['completed', ['charge', 'ship'], []]);
+});
+
+furtherTest('a person is told of a call that has waited for another branch past its attentionAfter', async () => {
+  expect(await branched('rush')).toEqual(['completed', ['charge', 'rush'], ['unasked']]);
 });

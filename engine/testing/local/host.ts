@@ -19,6 +19,7 @@ interface HostParts {
   activator(): object;
   /** With no reply, the run stays where it is. It never rejects. */
   serve(type: string, request: object): Promise<object | undefined>;
+  now(): number;
   /** Gives the function that clears the timer. */
   setTimer(ms: number, fire: () => void): () => void;
   meetChild?: ((saga: SagaDefinition) => void) | undefined;
@@ -39,7 +40,10 @@ export class LocalHost extends PlainHost implements SagaHost {
   private globals: object;
   private restoreGlobals: (() => void)[] = [];
   private asked: { type: string; request: object; resolve(reply: never): void }[] = [];
-  private readonly timers = new Set<() => void>();
+  /** By the function that clears it, when each timer is due. */
+  private readonly timers = new Map<() => void, number>();
+  /** How many moments it has been given that are not over. */
+  private moments = 0;
   /** Taken now, because a body has another in its place, and a test runner may have had one when this file loaded. */
   private readonly setImmediate = setImmediate;
   private isClosed = false;
@@ -56,6 +60,7 @@ export class LocalHost extends PlainHost implements SagaHost {
    */
   enter(action: () => void): void {
     const { setImmediate } = this;
+    this.moments += 1;
     setImmediate(() => {
       if (this.isClosed) return;
       setCurrentRun(this.run);
@@ -70,7 +75,12 @@ export class LocalHost extends PlainHost implements SagaHost {
   /** The run gets no more moments, and nothing more that it has asked for is served. */
   close(): void {
     this.isClosed = true;
-    for (const clear of this.timers) clear();
+    for (const clear of this.timers.keys()) clear();
+  }
+
+  /** Its moments to come, and its timers that are due within `ms`. */
+  countDue(ms: number): number {
+    return this.moments + [...this.timers.values()].filter((at) => at <= this.around.now() + ms).length;
   }
 
   private readonly onUnhandled = (error: unknown): void => this.around.onForeign('an unhandled rejection', error);
@@ -85,6 +95,7 @@ export class LocalHost extends PlainHost implements SagaHost {
   };
 
   private leave(): void {
+    this.moments -= 1;
     if (this.restoreGlobals.length > 0) {
       // From Node 24, `disable` also erases the author from the context that calls it. After a body's timer that is the
       // body's own context, in which its other promises still wait. So it is called in one that is made for the purpose.
@@ -112,7 +123,7 @@ export class LocalHost extends PlainHost implements SagaHost {
   /** Gives the run a moment after `ms`, and the function that calls that off. */
   after(ms: number, action: () => void): () => void {
     const clear = this.around.setTimer(ms, () => (this.timers.delete(clear), this.enter(action)));
-    this.timers.add(clear);
+    this.timers.set(clear, this.around.now() + ms);
     return () => void (this.timers.delete(clear) && clear());
   }
 

@@ -39,6 +39,7 @@ export class LocalWorker {
       workflows: {
         state: async (id) => this.workflows.get(id)?.info,
         exchanges: async ({ id }) => this.workflows.get(id)?.exchanges,
+        countAwaited: async ({ id }, ms) => this.workflows.get(id)?.countAwaited(ms) ?? 0,
         wake: async ({ id }, wake) => this.workflows.get(id)?.wake(wake),
       },
       // There is no earlier run from which a lost saga could be put back.

@@ -39,6 +39,8 @@ export class LocalWorkflow {
   readonly exchanges: Exchange[] = [];
   readonly host: LocalHost;
   private readonly witness: Witness;
+  /** How many of its requests have no reply yet. */
+  private serving = 0;
 
   constructor(
     private readonly saga: SagaDefinition,
@@ -58,6 +60,7 @@ export class LocalWorkflow {
       globals: { ...globalsOf(platform.now, after, onForeign), ...platform.globals },
       activator: activatorOf(after, () => this.fail(needsTemporal(id))),
       serve: (type, request) => this.serve(type, request).catch(this.fail),
+      now: platform.now,
       setTimer: platform.setTimer,
       meetChild: platform.meetChild,
       onForeign,
@@ -76,6 +79,11 @@ export class LocalWorkflow {
       else this.close(ended.outcome.status === 'compensated' ? 'FAILED' : 'COMPLETED');
     };
     host.enter(() => void toEnding().catch((error: unknown) => this.fail(bug(info.id, error))));
+  }
+
+  /** As `Workflows.countAwaited`. */
+  countAwaited(ms: number): number {
+    return this.serving + this.host.countDue(ms);
   }
 
   wake(wake: Wake): void {
@@ -99,6 +107,7 @@ export class LocalWorkflow {
 
   private async serve(type: string, asked: object): Promise<object | undefined> {
     const { platform, witness } = this;
+    this.serving += 1;
     const exchange: Exchange = { type, request: JSON.parse(JSON.stringify(asked)) };
     const { turn, rest } = platform.serviceFor(String(this.exchanges.push(exchange)));
     const request = await platform.carry({ ...asked, knows: witness.knowledge(type) }, `the request for ${type}`);
@@ -111,7 +120,9 @@ export class LocalWorkflow {
     if (!this.isOpen) return undefined;
     exchange.reply = JSON.parse(JSON.stringify(reply));
     witness.hear(reply);
-    return platform.carry(reply, `the reply of ${type}`);
+    const carried = await platform.carry(reply, `the reply of ${type}`);
+    this.serving -= 1;
+    return carried;
   }
 }
 

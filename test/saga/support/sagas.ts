@@ -88,6 +88,13 @@ export const configured = saga('configured', async (step, it, { steps }) => {
   return inTurn(step, it, (await setting(it.id)).value);
 });
 
+/** One branch pauses on Temporal's own timer, which each run starts anew. A plain activity names the other's step. */
+export const branches = saga('branches', async (step, it, { value: pause }) => {
+  const paused = sleep(pause).then(() => step.charge(it));
+  await Promise.all([paused, setting(it.id).then(({ value }) => inTurn(step, it, value))]);
+  await step.quote(it);
+});
+
 export const approved = saga('approved', async (step, it, { value: timeout }) => {
   await step.reserve(it);
   const { by } = await approval('large', { details: { amount: 5 }, timeout });
