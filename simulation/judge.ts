@@ -41,6 +41,8 @@ function isCalledFor(world: World, attention: Attention, saga: number | undefine
   const isLost = losses.haveBegun;
   const isSuspected = isLost || (faults.has(/failover/) && !world.isSynchronous);
   const wasQuarantined = operator.wasPaged(saga, 'quarantined');
+  // A remedy, such as the retry of a failed step, makes a fresh run too.
+  const hasRunAfresh = own(/fresh run|terminate/) || world.workflows.all(attention.workflowId).length > 1;
   const program = saga === undefined ? [] : world.planOf(saga).program;
   const [, name = '', isUndo] = /^([\w-]+)(\.undo)?/.exec(step) ?? [];
   // A read is in no catalogue.
@@ -73,7 +75,7 @@ function isCalledFor(world: World, attention: Attention, saga: number | undefine
     case 'unasked':
     case 'input-mismatch':
       // A hand-over must keep to the path. Only a fresh run reads again, or starts a timer again.
-      if ((own(/reads waver/) || hasOwnTimeout(program)) && own(/fresh run|terminate/)) return true;
+      if ((own(/reads waver/) || hasOwnTimeout(program)) && hasRunAfresh) return true;
       // A call that is held for another branch is told of in the end, as any other that does not get on.
       if (reason === 'unasked' && wasDisturbed && ageOfRun(world, attention) >= OVERDUE_MS.held) return true;
       return own(/read changes/) || isLost || wasQuarantined || books.of(saga ?? -1).some(({ isByHand }) => isByHand);
