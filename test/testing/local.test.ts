@@ -1,5 +1,13 @@
 import { setTimeout as reallySleep } from 'node:timers/promises';
-import { ApplicationFailure, CancellationScope, condition, log, proxyActivities, sleep } from '@temporalio/workflow';
+import {
+  ApplicationFailure,
+  CancellationScope,
+  condition,
+  log,
+  patched,
+  proxyActivities,
+  sleep,
+} from '@temporalio/workflow';
 import { Pool } from 'pg';
 import { defineStep, Pending, Rejected, TryLater } from 'stepkey/step';
 import { openQuickTest } from 'stepkey/testing';
@@ -251,6 +259,11 @@ describe('errors', () => {
     expect(reached).toEqual(['charge']);
     const { outcome } = await run(throwing(ApplicationFailure.nonRetryable('No')));
     expect(outcome).toEqual({ status: 'compensated', code: 'failed', reason: 'No' });
+  });
+
+  test('a body takes each patch, as a new run does', async () => {
+    await run(() => (patched('ships') ? ship('a') : charge('a')));
+    expect(reached).toEqual(['ship']);
   });
 
   test.each([

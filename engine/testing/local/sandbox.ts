@@ -37,8 +37,8 @@ export function globalsOf(now: () => number, after: After, onForeign: (what: str
 const READS_BY_SLEEP = 2;
 
 /**
- * Gives the state behind Temporal's workflow API, with only what `sleep` needs: an interceptor that takes its timer. Every
- * function of that API asks for this first. So a request that starts no timer is another function's, whatever it throws.
+ * Gives the state behind Temporal's workflow API, with only what `sleep` and `patched` need. Every function of that API
+ * asks for this first. So a request that comes to neither is another function's, whatever it throws.
  */
 export function activatorOf(after: After, onForeign: () => void): () => object {
   let unexplained = 0;
@@ -50,6 +50,8 @@ export function activatorOf(after: After, onForeign: () => void): () => object {
     nextSeqs: { timer: 1 },
     interceptors: { outbound: [{ startTimer }] },
     bindCurrentRandom: (next: unknown) => next,
+    // Every run here is new, and so takes each patch.
+    patchInternal: () => ((unexplained -= 1), true),
   };
   return () => {
     unexplained += 1;

@@ -131,5 +131,5 @@ export const bug = (id: string, cause: unknown): Error =>
 
 const needsTemporal = (id: string): Error =>
   new InvalidInput(
-    `${id} uses Temporal's workflow API, of which a quick test has only sleep. Test this saga with openTestbed.`,
+    `${id} uses Temporal's workflow API, of which a quick test has only sleep and patched. Test this saga with openTestbed.`,
   );
