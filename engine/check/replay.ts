@@ -10,6 +10,7 @@ import { findOutdated } from '../runner/saga/outdated';
 import { scheduledSubjects, type History } from '../temporal/replayable';
 import type { Workflows } from '../temporal/workflows';
 import { explainBundling, withOneEngine } from '../worker/bundling';
+import { historyConverter } from '../temporal/converter';
 import { privateConverter } from '../worker/private-history';
 import type { SagaWorkerOptions } from '../worker/worker';
 import type { Remark } from './finding';
@@ -88,7 +89,9 @@ export async function* replay(
   const bundle = workflowBundle
     ? { workflowBundle }
     : { workflowsPath, bundlerOptions: withOneEngine(bundlerOptions ?? {}) };
-  const dataConverter = db.encoding.encodes ? privateConverter(code) : code.dataConverter;
+  const dataConverter = db.encoding.encodes
+    ? privateConverter(code)
+    : historyConverter({ dataConverter: code.dataConverter });
   const sinks = { ...code.sinks, ...ours };
   const options = { ...bundle, dataConverter, interceptors, plugins, sinks, replayName: CHECK_REPLAY };
   try {

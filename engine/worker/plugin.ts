@@ -112,7 +112,9 @@ async function attach(options: StepkeyPluginOptions, given: WorkerOptions, db: D
     await Promise.all([db.disconnect(), early.close()]);
   }
 
-  const dataConverter = db.encoding.encodes ? privateConverter(privacy) : given.dataConverter;
+  const dataConverter = db.encoding.encodes
+    ? privateConverter(privacy)
+    : historyConverter({ dataConverter: given.dataConverter });
   let hasRun = false;
   async function runWorker(worker: Worker, next: (worker: Worker) => Promise<void>): Promise<void> {
     // Temporal refuses a second run, which must not close what the first is using.

@@ -4,7 +4,7 @@ import { Rejected, TryLater } from 'stepkey/step';
 import { createWorker } from 'stepkey/worker';
 import { useRig } from '../saga/support/rig';
 import { exhaustively } from '../support/conditions';
-import { held } from '../support/receiver';
+import { busy, held } from '../support/receiver';
 import { until, untilTemporal } from '../support/until';
 import { aborts, crashes, everything, noted, pays, strays, wires } from './sagas';
 import { aes, dumpOf, leaksIn, rewriteAll, SECRET, textOf } from './support';
@@ -110,6 +110,20 @@ exhaustively(() => {
     expect(run.requests('charge')).toHaveLength(1);
     expect(rig.told.filter(({ workflowId }) => workflowId === run.workflowId)).toEqual([]);
   });
+});
+
+test('a step is tried again after a heartbeat, whose empty bytes the codec must get as bytes', async () => {
+  const request = held(busy());
+  const run = await rig.start(pays, { value }, { charge: request });
+  await request.reached;
+  const described = () =>
+    rig.temporal.workflowService.describeWorkflowExecution({
+      namespace: 'default',
+      execution: { workflowId: run.workflowId },
+    });
+  await untilTemporal(async () => !!(await described()).pendingActivities[0].heartbeatDetails).finally(request.release);
+  await until(async () => (await run.describe()).status === 'completed');
+  expect(run.effects()).toEqual(['charge']);
 });
 
 test('a client without the codecs is refused', () =>
