@@ -13,6 +13,7 @@ import type { SagaRow } from '../model/rows';
 import { isOpen } from '../temporal/run-status';
 import type { Workflows, WorkflowState } from '../temporal/workflows';
 import { History, isOurs } from './history';
+import { whyUnserved } from './unserved';
 import { rouse, show, type Liveness } from './wake';
 import { Workers } from './workers';
 
@@ -110,8 +111,11 @@ export class Sync {
     const flagged = !!flagOf(saga, 'stuck');
     const suspect = state.taskAttempt > (flagged ? 0 : 1);
     const { bug, timeouts } = suspect ? await this.workflows.taskFailures(id, state.runId) : { timeouts: 0 };
-    if (bug || (timeouts > 0 && (flagged || timeouts + state.taskAttempt > MOST_TASK_TRIES))) {
-      await this.unstick(saga, state, bug ?? TIMES_OUT);
+    const timesOut = timeouts > 0 && (flagged || timeouts + state.taskAttempt > MOST_TASK_TRIES);
+    const why =
+      bug || (timesOut ? TIMES_OUT : state.failing?.length && (await whyUnserved(this.workflows, state, flagged)));
+    if (why) {
+      await this.unstick(saga, state, why);
       return { alive: true, state };
     }
     await this.observe(saga, null);

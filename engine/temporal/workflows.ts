@@ -67,6 +67,15 @@ export interface WorkflowState extends RunInfo, RunVersion {
   /** Since when a task of it has been ready on its own queue, and no worker has taken it. */
   taskWaitsSince?: number | undefined;
   resting: Resting[];
+  failing?: Failing[];
+}
+
+/** An activity whose last attempt threw something other than a wait. */
+export interface Failing {
+  activityId: string;
+  type: string;
+  attempt: number;
+  message(): Promise<string>;
 }
 
 /** An activity that is between two attempts, and has left a note. */
@@ -208,17 +217,22 @@ export class Workflows {
     const found = await this.call(() => this.inspector.workflow.getHandle(workflowId).describe()).catch(ifNotFound);
     if (!found) return undefined;
     const resting: Resting[] = [];
-    for (const { activityId, state, lastFailure, lastAttemptCompleteTime } of found.raw.pendingActivities ?? []) {
-      const { type, details } = lastFailure?.applicationFailureInfo ?? {};
-      const note =
-        Number(state) === SCHEDULED &&
-        type === WAITING &&
-        ((await this.decode(details?.payloads?.[0])) as RestNote | undefined);
-      if (note)
-        resting.push({ ...note, activityId: activityId ?? '', since: Number(lastAttemptCompleteTime?.seconds) * 1000 });
+    const failing: Failing[] = [];
+    for (const pending of found.raw.pendingActivities ?? []) {
+      const { activityType, attempt, state, lastFailure, lastAttemptCompleteTime } = pending;
+      if (!lastFailure?.applicationFailureInfo) continue;
+      const { type, details } = lastFailure.applicationFailureInfo;
+      const activityId = pending.activityId ?? '';
+      if (type !== WAITING) {
+        const message = () => this.messageIn(lastFailure);
+        failing.push({ activityId, type: activityType?.name ?? '', attempt: attempt ?? 0, message });
+      } else if (Number(state) === SCHEDULED) {
+        const note = (await this.decode(details?.payloads?.[0])) as RestNote | undefined;
+        if (note) resting.push({ ...note, activityId, since: Number(lastAttemptCompleteTime?.seconds) * 1000 });
+      }
     }
     const tasks = { taskAttempt: found.raw.pendingWorkflowTask?.attempt ?? 0, taskWaitsSince: taskWaitsSince(found) };
-    return { ...infoOf(found), ...versionOfRun(found.raw), ...tasks, resting };
+    return { ...infoOf(found), ...versionOfRun(found.raw), ...tasks, resting, failing };
   }
 
   /**

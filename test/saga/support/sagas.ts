@@ -88,6 +88,11 @@ export const configured = saga('configured', async (step, it, { steps }) => {
   return inTurn(step, it, (await setting(it.id)).value);
 });
 
+/** Its plain activity is retried for ever. */
+export const persistent = saga('persistent', (step, it) =>
+  proxyActivities({ startToCloseTimeout: '1m', retry: { maximumInterval: '5s' } }).setting(it.id),
+);
+
 /** One branch pauses on Temporal's own timer, which each run starts anew. A plain activity names the other's step. */
 export const branches = saga('branches', async (step, it, { value: pause }) => {
   const paused = sleep(pause).then(() => step.charge(it));
