@@ -13,6 +13,7 @@ import {
   nextLookAt,
   overdueAt,
   repeatSafeUntil,
+  SENDER_SLACK_MS,
   settledAt,
   settleMs,
 } from './rules';
@@ -60,8 +61,6 @@ export const STOPPED = failure('stopped', 'The saga stopped before this step lan
 
 const OWNER_LOOK_GAP_MS = 30_000;
 const WATCH_LOOK_GAP_MS = 900_000;
-/** How late a sender may be for its resend before an observer takes it as gone. */
-const SENDER_SLACK_MS = 10_000;
 
 /** Says what to do next with a row that exists. All of the policy is here: the runner only carries it out. */
 export function decide(row: StepHead, situation: Situation): Action {

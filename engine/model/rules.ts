@@ -62,10 +62,20 @@ export function backoffMs(retry: Code['retry'], sends: number): number {
   return retry.giveUpMs && sends >= QUICK_SENDS ? Math.max(ms, LEAST_LATER_PAUSE_MS) : ms;
 }
 
+/** How late a sender may be for its resend before an observer takes it as gone. */
+export const SENDER_SLACK_MS = 10_000;
+
 export const MOST_PATIENCE_MS = 600_000;
 
 /** How long a `run` may hang, or a lookup keep failing, before a person is told. */
 export const patienceMs = (code: Code<string>): number => Math.min(code.attentionAfterMs, MOST_PATIENCE_MS);
+
+/** Whether a doubt of this row can have come to a person by `now`. Only a row with a lookup is watched. */
+export function mayHaveBeenToldBy(row: StepHead, now: number): boolean {
+  const { watchMs, attentionAfterMs } = row.terms;
+  const untoldMs = watchMs > 0 ? MOST_PATIENCE_MS : now < repeatSafeUntil(row, undefined) ? SENDER_SLACK_MS : 0;
+  return now - row.claimedAt >= Math.min(untoldMs, attentionAfterMs);
+}
 
 /**
  * When an unfinished step needs a person. An outage or a pause of its receiver puts that off, since those raise their

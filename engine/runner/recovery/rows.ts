@@ -13,7 +13,7 @@ import { replaced } from '../../model/interventions';
 import { withLoss, type Interval } from '../../model/loss';
 import type { SagaRecord } from '../../model/record';
 import type { RowValues, StepRow } from '../../model/rows';
-import { leaseEnd, repeatSafeUntil } from '../../model/rules';
+import { leaseEnd, mayHaveBeenToldBy } from '../../model/rules';
 import { failed, landed, presumed, type Landing } from '../../model/transitions';
 import { termsOf } from '../bind';
 import type { CompiledStep } from '../compile';
@@ -262,10 +262,10 @@ export class Rows {
   /** No run hears of a person's retry until its send is answered, so a person must say whether there was one. */
   private allowForRetry(row: StepRow): void {
     const { saga, now } = this.kept;
-    // Outside a saga, nothing at all remembers the send that follows one, or that a person was asked. So a doubt that
-    // only a person can end may have come to one already.
-    const isBeyondEngine = row.doubt && row.terms.watchMs === 0 && now >= repeatSafeUntil(row, undefined);
-    const wasAsked = this.flagged.has(row.key) || (isOnce(saga) && isBeyondEngine);
+    // Outside a saga, nothing at all remembers the send that follows one, or that a person was asked. So it is enough
+    // that there was time to ask one.
+    const wasAsked =
+      this.flagged.has(row.key) || (isOnce(saga) && row.doubt && mayHaveBeenToldBy(row, this.around.lost.to));
     const isSuspect = row.replaced ? isOnce(saga) : wasAsked && !hasEffect(row) && !row.accepted;
     if (!isSuspect || isTransaction(row)) return;
     const lost = { ...withLoss(row.lost, this.around.lost), retry: this.nextKey(row) };
