@@ -161,8 +161,10 @@ function* ofRepeats({ losses, times }: World, { step, entries }: Account): Itera
     losses.lostWhole.has(entry.saga) &&
     // A slow request of the lost run can land after its repeat's.
     [entry, next].some(losses.isUnwitnessed) &&
-    (!hasLookup || next.at - entry.at >= CAREFUL_MS) &&
-    (kind !== 'keyed' || next.at - entry.at >= times.keyWindow);
+    // Neither helps if a person's retry, which gave it another key, was lost with it.
+    (entry.key !== next.key ||
+      ((!hasLookup || next.at - entry.at >= CAREFUL_MS) &&
+        (kind !== 'keyed' || next.at - entry.at >= times.keyWindow)));
   // An effect that came too late and was undone may have a successor, under the key of an operator's retry.
   const lateEffects = entries.filter(({ isTooLate, change }) => isTooLate && change > 0).length;
 
@@ -199,13 +201,21 @@ function* ofStanding(
   const isKept = isCompleted && (outcome.output as number[]).includes(id);
   const wanted = isKept && !(isReversed && typeof step.undo === 'object') ? 1 : 0;
   const left = balance(entries);
-  const mayStay = left === 1 && step.undo === 'none';
+  const mayStay = left === 1 && (step.undo === 'none' || hasUnseenTwin(world, account));
   // A repeat may leave the first run's effects standing. But while it looks before it sends, it must not go on from one
   // that the first had undone.
   const hasLooked = step.forward.hasLookup && entries.every((one) => !one.isTooLate && at - one.at < CAREFUL_MS);
   const isExcused = isRepeat && !(hasLooked && wanted > 0 && left <= 0);
   if (left !== wanted && !mayStay && !isExcused)
     yield `has ${left} effects standing where the caller was told of ${wanted}.`;
+}
+
+/** Whether an undo by key was sent for a write that an SDK had made twice, and word of that never reached the ledger. */
+function hasUnseenTwin({ faults, losses, recordedResends }: World, { step, entries }: Account): boolean {
+  const twin = entries.find(({ isTooLate, change }) => isTooLate && change > 0);
+  if (!twin || step.forward.hasLookup || typeof step.undo !== 'object' || !step.undo.byKey) return false;
+  if (!entries.some(({ forwardKey }) => forwardKey === twin.key)) return false;
+  return losses.touched.has(twin.saga) || (!recordedResends.has(twin.key) && faults.has(/dies|freezes|away|statement/));
 }
 
 /** An effect that broke `settle` comes when it likes. What a loss took is made again later, or not at all. */

@@ -53,6 +53,8 @@ export class World {
   readonly operator = new Operator(this);
   readonly workflows = new WorkflowService(this);
   readonly customers = new Map<number, Customer>();
+  /** The keys of the rows that the ledger was told an SDK had sent twice. */
+  readonly recordedResends = new Set<unknown>();
   readonly scheduler: Scheduler;
   readonly fleet: Fleet;
   private readonly sagaOfKey = new Map<unknown, number>();
@@ -136,6 +138,10 @@ export class World {
       books.entries.push(...receivers.drafts.filter(({ number }) => committed.has(number)));
       receivers.drafts = [];
     }
+    // In a write of a row, its progress comes four values after its key.
+    for (const [index, value] of values.entries())
+      if (typeof value === 'string' && value.includes('"mayBeDuplicate":true'))
+        this.recordedResends.add(values[index - 4]);
     if (losses.haveBegun) await losses.afterStatement(this.sagasIn(values), isRead);
   }
 
