@@ -72,7 +72,7 @@ export const patienceMs = (code: Code<string>): number => Math.min(code.attentio
 
 /** Whether a doubt of this row can have come to a person by `now`. Only a row with a lookup is watched. */
 export function mayHaveBeenToldBy(row: StepHead, now: number): boolean {
-  const { watchMs, attentionAfterMs } = row.terms;
+  const { watchMs, attentionAfterMs = Infinity } = row.terms;
   const untoldMs = watchMs > 0 ? MOST_PATIENCE_MS : now < repeatSafeUntil(row, undefined) ? SENDER_SLACK_MS : 0;
   return now - row.claimedAt >= Math.min(untoldMs, attentionAfterMs);
 }
