@@ -113,7 +113,8 @@ exhaustively(() => {
 });
 
 test('a step is tried again after a heartbeat, whose empty bytes the codec must get as bytes', async () => {
-  const request = held(busy());
+  // A shorter wait would be slept within the same attempt.
+  const request = held(busy('2s'));
   const run = await rig.start(pays, { value }, { charge: request });
   await request.reached;
   const described = () =>
