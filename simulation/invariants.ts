@@ -20,6 +20,10 @@ const OF_STEP: Invariants = {
     `(NEW.state <> 'open') = ${has('endedAt')}`,
   ),
   'Only an open step is in doubt': implies(has('doubt'), "NEW.state = 'open'"),
+  'The row of a child is never in doubt': implies(
+    "NEW.terms ? 'child'",
+    `NOT ${has('doubt')} AND NOT ${has('unansweredAt')}`,
+  ),
   'A step that failed says why': implies("NEW.state = 'failed'", has('failure')),
   'A step that landed has no failure, unless it was found undone': implies(
     "NEW.state = 'landed'",

@@ -1,5 +1,5 @@
 import { inputOfBody } from '../core/admit';
-import { generationIn, retriedAs } from '../core/children';
+import { retriedAs, retryIn } from '../core/children';
 import type { SagaDefinition } from '../core/definitions';
 import { Refused } from '../core/errors';
 import { restore, type Stored } from '../core/json';
@@ -20,7 +20,7 @@ export function keyHasChanged(
     return false;
   }
   const [key = '', again] = keys;
-  const asRetried = retriedAs({ scope: '', name: saga.name, key }, generationIn(start.key)).key;
+  const asRetried = retriedAs({ scope: '', name: saga.name, key }, retryIn(start.key)).key;
   // A key that is drawn afresh each time never stood for a repeat.
   return key === again && start.key !== key && start.key !== asRetried;
 }

@@ -1,5 +1,5 @@
 // What a saga and its child know of each other. Rows and histories hold these shapes.
-import type { Priority } from './dispatch';
+import type { Parent, Priority } from './dispatch';
 import { MAX_KEY_LENGTH, type Identity } from './identity';
 import type { Stored } from './json';
 
@@ -26,11 +26,20 @@ export interface ChildCall extends ChildStart {
   refusal?: string | undefined;
 }
 
-/** A saga runs once for its key. So after a person's `retry` of a child that failed, the next one has another. */
-export function retriedAs(identity: Identity, generation: number): Identity {
-  const suffix = generation > 0 ? `:retry-${generation}` : '';
+/**
+ * A saga runs once for its key. So after a person's `retry` of a child that failed, the next one has another, and so has
+ * each of its descendants. This tells the tries apart: the generations of the calls that lead to a child, from the first
+ * that was retried. `above` is the call of the child's parent.
+ */
+export function retryOf(above: Parent | undefined, generation: number): string | undefined {
+  if (above?.retry) return `${above.retry}.${generation}`;
+  return generation > 0 ? String(generation) : undefined;
+}
+
+export function retriedAs(identity: Identity, retry: string | undefined): Identity {
+  const suffix = retry ? `:retry-${retry}` : '';
   return { ...identity, key: identity.key.slice(0, MAX_KEY_LENGTH - suffix.length).toWellFormed() + suffix };
 }
 
-/** The generation that `retriedAs` would have put in this key. */
-export const generationIn = (key: string): number => Number(/:retry-(\d+)$/.exec(key)?.[1] ?? 0);
+/** What `retriedAs` would have put in this key. */
+export const retryIn = (key: string): string | undefined => /:retry-([\d.]+)$/.exec(key)?.[1];

@@ -45,8 +45,8 @@ export interface Parent {
   id: string;
   /** The key of the call's row. */
   key: string;
-  /** That row's generation. */
-  generation: number;
+  /** A person has had the child, or an ancestor, tried again. See `retryOf`. */
+  retry?: string | undefined;
   /** How many ancestors the child has. */
   depth: number;
   /** It may lose a race, so all that it does must be undoable. */

@@ -467,7 +467,7 @@ CREATE TABLE stepkey.blocks (
     print text,
     since double precision NOT NULL,
     told jsonb,
-    insists boolean DEFAULT false NOT NULL
+    insists text
 );
 
 COMMENT ON TABLE stepkey.blocks IS 'What was last seen to hold a saga up. A row is attention only while block_counts says so.';
@@ -484,7 +484,7 @@ COMMENT ON COLUMN stepkey.blocks.print IS 'A fingerprint of the detail, where a 
 
 COMMENT ON COLUMN stepkey.blocks.told IS 'true once onAttention has returned for it, or "logged" by a process that has none.';
 
-COMMENT ON COLUMN stepkey.blocks.insists IS 'The request was blocked again after the saga had given it up. Its run waits for it all the same, so it counts.';
+COMMENT ON COLUMN stepkey.blocks.insists IS 'The status of the saga, if the request was blocked again after the saga had given it up. Its run waits for it all the same, so it counts until that status changes, which may free it.';
 
 CREATE FUNCTION stepkey.block_counts(b stepkey.blocks, saga stepkey.sagas) RETURNS boolean
     LANGUAGE plpgsql
@@ -493,7 +493,7 @@ DECLARE
   is_unfinished boolean := saga.ended_at IS NULL OR saga.reversing;
 BEGIN
   IF b.run_id <> '' AND NOT is_unfinished THEN RETURN false; END IF;
-  IF b.insists THEN RETURN true; END IF;
+  IF b.insists = saga.status THEN RETURN true; END IF;
   CASE b.kind
   WHEN 'forward' THEN
     RETURN "stepkey".may_send(saga, NULL, coalesce(b.call, '{}'))
@@ -612,8 +612,8 @@ BEGIN
 
   IF "stepkey".losses() > 0 AND p_state = 'open' THEN lost := "stepkey".lost_send(saga, p_name, p_call_id, p_undoes, p_terms); END IF;
   IF lost IS NOT NULL THEN
-    -- A transaction's effect is lost with its record, so only its undo can be in doubt.
-    p_progress := jsonb_build_object('lost', lost) || CASE WHEN p_terms->>'kind' = 'transaction' THEN p_progress
+    -- A transaction's effect is lost with its record, so only its undo can be in doubt. A child answers for itself.
+    p_progress := jsonb_build_object('lost', lost) || CASE WHEN p_terms->>'kind' = 'transaction' OR p_terms ? 'child' THEN p_progress
       ELSE jsonb_build_object('sends', 0, 'doubt', true, 'unansweredAt', lost->'to') END;
   END IF;
 
@@ -1684,11 +1684,11 @@ CREATE FUNCTION stepkey.put_block(p_saga text, p_kind text, p_subject text, p_ca
     AS $$
 DECLARE
   saga "stepkey".sagas;
-  b "stepkey".blocks := ROW(p_saga, coalesce(p_facts#>>'{run,id}', ''), p_kind, p_subject, p_call, p_facts, p_print, 0, NULL, false);
+  b "stepkey".blocks := ROW(p_saga, coalesce(p_facts#>>'{run,id}', ''), p_kind, p_subject, p_call, p_facts, p_print, 0, NULL, NULL);
 BEGIN
   SELECT * INTO saga FROM "stepkey".sagas WHERE id = p_saga;
   IF NOT FOUND THEN RETURN NULL; END IF;
-  b.insists := b.run_id <> '' AND NOT "stepkey".block_counts(b, saga);
+  IF b.run_id <> '' AND NOT "stepkey".block_counts(b, saga) THEN b.insists := saga.status; END IF;
   -- A codec may give other bytes for the same detail, so the print stands for it.
   IF NOT "stepkey".block_counts(b, saga) OR EXISTS (
     SELECT FROM "stepkey".blocks WHERE (saga_id, run_id, kind, subject) = (p_saga, b.run_id, p_kind, p_subject)

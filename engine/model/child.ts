@@ -1,6 +1,6 @@
 // The rows that stand for a child saga and for its undo. Each is open for as long as the child is at work, and is never in
 // doubt, because the child is in the same ledger.
-import { CHILD_PREFIX, retriedAs } from '../core/children';
+import { CHILD_PREFIX, retriedAs, retryOf } from '../core/children';
 import { fingerprint, sagaId, type Identity } from '../core/identity';
 import { store } from '../core/json';
 import type { StepRequest } from '../core/protocol';
@@ -13,24 +13,32 @@ const NO_WINDOWS = { kind: 'repeatable', keyWindowMs: 0, settleMs: 0, watchMs: 0
 
 export const AT_WORK = { state: 'open', sends: 1, accepted: true } as const;
 
-export const identityOfChild = (scope: string, name: string, key: string, generation: number): Identity =>
-  retriedAs({ scope, name: name.slice(CHILD_PREFIX.length), key }, generation);
+/** The saga that makes the call. */
+type Caller = Pick<SagaRow, 'scope' | 'dispatch'>;
 
-export function valuesOfChild(scope: string, request: ChildRequest, generation: number): RowValues {
-  const { name, input, attempt, raced } = request;
+export const identityOfChild = ({ scope, dispatch }: Caller, name: string, key: string, generation: number): Identity =>
+  retriedAs({ scope, name: name.slice(CHILD_PREFIX.length), key }, retryOf(dispatch?.parent, generation));
+
+export const inputOfChild = ({ input }: ChildRequest): Pick<RowValues, 'input' | 'fingerprint'> => ({
+  input: store(input, 'The input'),
+  fingerprint: fingerprint(input),
+});
+
+export function valuesOfChild(caller: Caller, request: ChildRequest, generation: number): RowValues {
+  const { name, attempt, raced } = request;
   const { key, locks, taskQueue, priority, keepMs, fixedInput = null } = request.child;
-  const id = sagaId(identityOfChild(scope, name, key, generation));
+  const id = sagaId(identityOfChild(caller, name, key, generation));
   const child = { id, key, locks, taskQueue, priority, keepMs, isRaced: raced };
   const terms: Terms = { ...NO_WINDOWS, undo: 'effect', attempt, child };
-  return { terms, input: store(input, 'The input'), fixedInput, fingerprint: fingerprint(input) };
+  return { terms, fixedInput, ...inputOfChild(request) };
 }
 
 /** The same call's values, once a person has had its child tried again. */
-export function valuesOfRetry(scope: string, row: StepRow, generation: number): RowValues {
+export function valuesOfRetry(caller: Caller, row: StepRow, generation: number): RowValues {
   const { name, terms, input, fixedInput, fingerprint } = row;
   const child = terms.child && {
     ...terms.child,
-    id: sagaId(identityOfChild(scope, name, terms.child.key, generation)),
+    id: sagaId(identityOfChild(caller, name, terms.child.key, generation)),
   };
   return { terms: { ...terms, child }, input, fixedInput, fingerprint };
 }

@@ -1,6 +1,7 @@
 // Serves the rows that stand for child sagas. The call's row is claimed under the parent's fence, as a step's is. Whoever
 // then finds it open records the child if the ledger lacks it, so a child is never started behind its parent's back. The
 // child's ending closes the row, and its undo is a reversal.
+import { retryOf } from '../core/children';
 import type { Parent } from '../core/dispatch';
 import { clamp } from '../core/duration';
 import { ignoring, InputMismatch, NotFound } from '../core/errors';
@@ -21,7 +22,15 @@ import {
   startSaga,
 } from '../ledger/sagas';
 import { claimStep, readStep, writeStep } from '../ledger/steps';
-import { AT_WORK, identityOfChild, isChildOf, valuesOfChild, valuesOfUndo, type ChildRequest } from '../model/child';
+import {
+  AT_WORK,
+  identityOfChild,
+  inputOfChild,
+  isChildOf,
+  valuesOfChild,
+  valuesOfUndo,
+  type ChildRequest,
+} from '../model/child';
 import {
   hasEffect,
   irreversibleIn,
@@ -64,21 +73,17 @@ export async function callChild(
   const { sagaId, name, callId } = call;
   const address = { sagaId, name, callId, undoes: null, generation };
   const key = await runner.keyOf(address);
-  const first = await readStep(db, key);
-  const parent = first ?? (await readSaga(db, sagaId));
-  const values = valuesOfChild(parent.scope, call, generation);
-  const claim = (refusal: Failure | undefined) =>
-    claimStep(db, {
-      key,
-      ...address,
-      ...values,
-      ...(refusal ? { state: 'failed', sends: 0, failure: refusal } : AT_WORK),
-    });
-  const claimed = 'row' in parent ? parent : await claim(whyNotAllowed(parent, call));
+  const claim = (parent: SagaRow) => {
+    const refusal = whyNotAllowed(parent, call);
+    const progress = refusal ? ({ state: 'failed', sends: 0, failure: refusal } as const) : AT_WORK;
+    return claimStep(db, { key, ...address, ...valuesOfChild(parent, call, generation), ...progress });
+  };
+  const claimed = (await readStep(db, key)) ?? (await claim(await readSaga(db, sagaId)));
   if (typeof claimed !== 'object') return runner.whyRefused(call, key);
   if (claimed.row.replaced) return callChild(runner, call, generation + 1);
 
-  if (!takesInput(claimed.row, values.fingerprint)) return fenceOf(claimed) ?? mismatch(claimed, values);
+  const given = inputOfChild(call);
+  if (!takesInput(claimed.row, given.fingerprint)) return fenceOf(claimed) ?? mismatch(claimed, given);
   // Even when fenced, a call sees its own row through, so that the rollback finds it settled.
   const view = await unlessUnrecovered(claimed, () => settle(runner, claimed, false));
   if ('is' in view) return view;
@@ -140,7 +145,7 @@ async function settle(runner: RunnerContext, view: StepView, isCloser: boolean):
   if (row.state === 'landed' && row.lost?.undo) return confirm(runner, view);
   if (row.state !== 'open') return view;
   const child = await recovered(runner, (await findSaga(runner.db, childIn(row).id)) ?? (await record(runner, row)));
-  const close = (next: StepRow) => write(runner, view, { ...next, unansweredAt: undefined, lost: undefined });
+  const close = (next: StepRow) => write(runner, view, { ...next, lost: undefined });
   if (!isChildOf(row, child)) {
     const why = `${child.id} was not started by this call, so this saga could not undo it. Give the child a key of its own.`;
     return close(failed(row, failure('not_owned', why), now));
@@ -201,7 +206,7 @@ async function record({ db, children }: RunnerContext, row: StepRow): Promise<Sa
   const parent: Parent = {
     id: saga.id,
     key: row.key,
-    generation: row.generation,
+    retry: retryOf(above, row.generation),
     depth: (above?.depth ?? 0) + 1,
     isRaced,
     isLocked: saga.locks ? true : above?.isLocked,
@@ -209,7 +214,7 @@ async function record({ db, children }: RunnerContext, row: StepRow): Promise<Sa
   };
   const inherited = (saga.dispatch?.priority ?? priority) && { ...saga.dispatch?.priority, ...priority };
   const start = {
-    identity: identityOfChild(saga.scope, row.name, key, row.generation),
+    identity: identityOfChild(saga, row.name, key, row.generation),
     queue: taskQueue ?? saga.queue,
     input: restore(row.input),
     fixedInput: row.fixedInput,
@@ -291,7 +296,7 @@ async function reverse(runner: RunnerContext, view: StepView): Promise<StepView 
     return waitOn(view);
   }
 
-  const clean = { ...row, unansweredAt: undefined, lost: undefined };
+  const clean = { ...row, lost: undefined };
   const isWhole = !found.steps.some((one) => one.skipped && one.state === 'landed' && one.terms.undo !== 'none');
   if (isWhole) return write(runner, view, landed(clean, WITHOUT_OUTPUT, now));
   // Only an undo that landed counts, and a person has taken some of this one on.

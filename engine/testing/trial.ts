@@ -100,7 +100,7 @@ export class Trial {
 
   /** Notes the call of a child, and makes this its trial too, unless another call has had its key. */
   adopt(asked: Asked, { key, locks = [] }: ChildStart, trials: Map<string, Trial>): void {
-    const id = sagaId(identityOfChild(this.scope, asked.name, key, 0));
+    const id = sagaId(identityOfChild({ scope: this.scope, dispatch: null }, asked.name, key, 0));
     if (trials.has(id)) return;
     trials.set(id, this);
     this.children.set(id, {

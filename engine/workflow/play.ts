@@ -33,7 +33,7 @@ export async function play(
   }
   const begun = await run.askLedger('stepkey.begin', {
     input,
-    admitted: typeof admitted === 'string' ? admitted : retriedAs(admitted.identity, parent?.generation ?? 0),
+    admitted: typeof admitted === 'string' ? admitted : retriedAs(admitted.identity, parent?.retry),
     fixedInput: typeof admitted === 'string' ? null : admitted.fixedInput,
     locks: typeof admitted === 'string' ? undefined : admitted.locks,
     references: typeof admitted === 'string' ? undefined : admitted.references,

@@ -127,6 +127,18 @@ furtherTest('after a pivot, only a person who says so rolls back, and a failed c
   ]);
 });
 
+furtherTest('a child that is tried again has children of its own anew', async () => {
+  const inner = { key: 'g', child: ['charge'] };
+  const run = await start(['notify', { child: [inner, 'ship'] }], { ship: refuse });
+  await perform(await run.attention('irreversible'), 'retry');
+  await until(() => run.requests('ship').length > 1);
+  expect([(await run.result()).status, run.effects()]).toEqual([
+    'completed',
+    ['notify', 'charge', 'charge.undo', 'charge', 'ship'],
+  ]);
+  expect((await childOf(run, 'g:retry-1.0').describe()).parent).toBe(childOf(run, 'c:retry-1').workflowId);
+});
+
 furtherTest("a reversal is refused before its first undo if a child's step is irreversible", async () => {
   const run = await start([{ child: ['notify'] }, 'charge']);
   await run.result();

@@ -14,7 +14,7 @@ test.each([
   const start = async (name, dispatch) =>
     (await startSaga(db, { identity: identify(name, randomUUID()), queue: 'q', input: null, started: true, dispatch }))
       .saga.id;
-  const parent = { id: await start('parent'), key: randomUUID(), generation: 0, depth: 1 };
+  const parent = { id: await start('parent'), key: randomUUID(), depth: 1 };
   const sagaId = await start('child', { parent });
   await db.rows('UPDATE :schema.sagas SET created_at = now() - $2::interval WHERE id = $1', [sagaId, age]);
 

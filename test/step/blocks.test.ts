@@ -61,7 +61,7 @@ test.each([
   expect(await op.saga()).toMatchObject({ flagged: false, listed: false });
 });
 
-test("a race's loser that is still blocked at its next turn is told of, since the run waits for it", async () => {
+test("a race's loser that is still blocked at its next turn is told of, until a cancel frees its run", async () => {
   const { op, call, reasons } = await saga();
   await call();
   const changed = { input: { subject: 'another' }, raced: true };
@@ -70,6 +70,8 @@ test("a race's loser that is still blocked at its next turn is told of, since th
   expect(await reasons()).toEqual([]);
   await call('', changed);
   expect(await reasons()).toEqual(['input-mismatch']);
+  await op.fence();
+  expect(await reasons()).toEqual([]);
 });
 
 test("an attempt's timeout takes the repeated event of its wait with it", async () => {

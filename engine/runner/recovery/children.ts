@@ -23,7 +23,7 @@ export async function unborneIn(runner: Runner, rows: StepRow[]): Promise<Set<st
 /** By the key of each failed call of a child, the key of its last retry, if that has a child and no row. */
 export async function retriesIn(
   runner: Runner,
-  { scope }: SagaRow,
+  saga: SagaRow,
   rows: StepRow[],
   { keyOf }: Circumstances,
 ): Promise<Map<string, string>> {
@@ -32,7 +32,7 @@ export async function retriesIn(
   for (const row of known.values()) {
     if (!row.terms.child || row.undoes || row.state !== 'failed') continue;
     for (let generation = row.generation + 1; ; generation++) {
-      const next = { ...row, ...valuesOfRetry(scope, row, generation), key: keyOf({ ...row, generation }) };
+      const next = { ...row, ...valuesOfRetry(saga, row, generation), key: keyOf({ ...row, generation }) };
       if (known.has(next.key) || !(await childOf(runner, next))) break;
       retries.set(row.key, next.key);
     }

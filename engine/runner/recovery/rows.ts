@@ -252,7 +252,7 @@ export class Rows {
   /** The row stays open, so that a new run waits for that child, and a rollback reverses it. */
   private copyRetry(row: StepRow): void {
     const key = this.around.retries?.get(row.key);
-    const values = (generation: number): RowValues => valuesOfRetry(this.kept.saga.scope, row, generation);
+    const values = (generation: number): RowValues => valuesOfRetry(this.kept.saga, row, generation);
     const retry = key && this.rowAt(row, values, key);
     if (!retry) return;
     this.put(retry);
@@ -320,7 +320,7 @@ export class Rows {
   }
 
   private valuesOfChild({ isRaced, ...call }: CallAccount & { child: ChildCall }): Making {
-    return (generation) => valuesOfChild(this.kept.saga.scope, { ...call, raced: isRaced || undefined }, generation);
+    return (generation) => valuesOfChild(this.kept.saga, { ...call, raced: isRaced || undefined }, generation);
   }
 
   private valuesOf(step: CompiledStep, call: CallAccount): RowValues | undefined {

@@ -9,7 +9,7 @@ CREATE TABLE :schema.blocks (
   print text,
   since float8 NOT NULL,
   told jsonb,
-  insists boolean NOT NULL DEFAULT false,
+  insists text,
   PRIMARY KEY (saga_id, run_id, kind, subject)
 );
 COMMENT ON TABLE :schema.blocks IS 'What was last seen to hold a saga up. A row is attention only while block_counts says so.';
@@ -19,7 +19,7 @@ COMMENT ON COLUMN :schema.blocks.subject IS 'Tells the requests of one kind apar
 COMMENT ON COLUMN :schema.blocks.call IS 'The name, callId and attempt of a call or a wait, as far as it has them.';
 COMMENT ON COLUMN :schema.blocks.print IS 'A fingerprint of the detail, where a new one is news to a person.';
 COMMENT ON COLUMN :schema.blocks.told IS 'true once onAttention has returned for it, or "logged" by a process that has none.';
-COMMENT ON COLUMN :schema.blocks.insists IS 'The request was blocked again after the saga had given it up. Its run waits for it all the same, so it counts.';
+COMMENT ON COLUMN :schema.blocks.insists IS 'The status of the saga, if the request was blocked again after the saga had given it up. Its run waits for it all the same, so it counts until that status changes, which may free it.';
 COMMENT ON COLUMN :schema.sagas.flagged_at IS 'An index of its oldest attention, counting those of its steps. Only reflag writes it. It can outlast the attention until the next visit.';
 
 -- The effects that stand although a person asked to reverse them, and has not yet seen that this was refused.
@@ -36,7 +36,7 @@ DECLARE
   is_unfinished boolean := saga.ended_at IS NULL OR saga.reversing;
 BEGIN
   IF b.run_id <> '' AND NOT is_unfinished THEN RETURN false; END IF;
-  IF b.insists THEN RETURN true; END IF;
+  IF b.insists = saga.status THEN RETURN true; END IF;
   CASE b.kind
   WHEN 'forward' THEN
     RETURN :schema.may_send(saga, NULL, coalesce(b.call, '{}'))
@@ -112,11 +112,11 @@ RETURNS boolean LANGUAGE plpgsql
 AS $$
 DECLARE
   saga :schema.sagas;
-  b :schema.blocks := ROW(p_saga, coalesce(p_facts#>>'{run,id}', ''), p_kind, p_subject, p_call, p_facts, p_print, 0, NULL, false);
+  b :schema.blocks := ROW(p_saga, coalesce(p_facts#>>'{run,id}', ''), p_kind, p_subject, p_call, p_facts, p_print, 0, NULL, NULL);
 BEGIN
   SELECT * INTO saga FROM :schema.sagas WHERE id = p_saga;
   IF NOT FOUND THEN RETURN NULL; END IF;
-  b.insists := b.run_id <> '' AND NOT :schema.block_counts(b, saga);
+  IF b.run_id <> '' AND NOT :schema.block_counts(b, saga) THEN b.insists := saga.status; END IF;
   -- A codec may give other bytes for the same detail, so the print stands for it.
   IF NOT :schema.block_counts(b, saga) OR EXISTS (
     SELECT FROM :schema.blocks WHERE (saga_id, run_id, kind, subject) = (p_saga, b.run_id, p_kind, p_subject)

@@ -91,8 +91,8 @@ BEGIN
 
   IF :schema.losses() > 0 AND p_state = 'open' THEN lost := :schema.lost_send(saga, p_name, p_call_id, p_undoes, p_terms); END IF;
   IF lost IS NOT NULL THEN
-    -- A transaction's effect is lost with its record, so only its undo can be in doubt.
-    p_progress := jsonb_build_object('lost', lost) || CASE WHEN p_terms->>'kind' = 'transaction' THEN p_progress
+    -- A transaction's effect is lost with its record, so only its undo can be in doubt. A child answers for itself.
+    p_progress := jsonb_build_object('lost', lost) || CASE WHEN p_terms->>'kind' = 'transaction' OR p_terms ? 'child' THEN p_progress
       ELSE jsonb_build_object('sends', 0, 'doubt', true, 'unansweredAt', lost->'to') END;
   END IF;
 
