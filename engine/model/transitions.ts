@@ -65,13 +65,14 @@ export const crosses = (row: StepRow, code: Code): boolean =>
   (code.kind === 'transaction') !== (row.terms.kind === 'transaction');
 
 /**
- * A lookup has shown that the lost commits held no send that landed, so the row starts like any other. But if a run
- * had made the call, its send may yet break `settle`, so that one is still watched. So is any undo, since recovery makes
- * no row for one whose effect was lost.
+ * A lookup has shown that the lost commits held no send that landed, so the row starts like any other. But if a run or
+ * the row's own age shows that the call had been made, its send may yet break `settle`, so that one is still watched.
+ * So is any undo, since recovery makes no row for one whose effect was lost.
  */
 function withoutLoss(row: StepRow, code: Code): StepRow {
   if (!row.lost || row.sends > 0 || row.looked?.saw !== 'nothing' || row.looked.at < settledAt(row, code)) return row;
-  const unansweredAt = row.lost.heard || row.undoes ? row.unansweredAt : undefined;
+  const wasCalled = row.lost.heard || row.claimedAt <= row.lost.to;
+  const unansweredAt = wasCalled || row.undoes ? row.unansweredAt : undefined;
   return { ...row, lost: undefined, doubt: undefined, unansweredAt, looked: undefined };
 }
 
