@@ -39,7 +39,10 @@ const OF_STEP: Invariants = {
          AND undoes IS NOT DISTINCT FROM NEW.undoes AND state <> 'open')`,
   ),
   'A step that has ended keeps its ending': implies("OLD.state <> 'open'", 'NEW.state = OLD.state'),
-  'A new state or send has a new version': implies(`NEW.state <> OLD.state OR (${SENDS})`, 'NEW.version > OLD.version'),
+  'A new state or send has a new version': implies(
+    `NEW.state <> OLD.state OR (${SENDS})`,
+    'NEW.version <> OLD.version',
+  ),
   'Only an open step is sent': implies(SENDS, "NEW.state = 'open'"),
   'Nothing is sent past a fence': implies(
     `NEW.undoes IS NULL AND ${SENDS}`,

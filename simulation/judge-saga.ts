@@ -112,6 +112,9 @@ function* ofReversal(world: World, customer: Customer, accounts: Account[], kept
       entries.some((one) => isUndo(one) && one.number >= since && !undoesSpare(one, entries)),
     );
     const unnamed = undone.flatMap(({ id, step }) => (ofChildren.has(id) ? [] : step.name));
+    // The run that follows a quarantine may end without a call that was reversed after the first ending.
+    const leftOut = operator.wasPaged(plan.id, 'quarantined') ? accounts.filter(({ id }) => !kept.includes(id)) : [];
+    const ofFirstEnding = leftOut.filter(({ entries }) => entries.some((one) => isUndo(one) && one.number >= since));
     for (const { step, id } of outcome.reversed ?? []) {
       if (step === 'child:part') {
         const node = Number(/\.(\d+)$/.exec(id)?.[1]);
@@ -119,7 +122,8 @@ function* ofReversal(world: World, customer: Customer, accounts: Account[], kept
         if (toUndo.some((one) => inIt.includes(one.id) && !undone.includes(one)))
           yield 'Its caller was told that a child was reversed, and some of it was not undone.';
       } else if (unnamed.includes(step)) unnamed.splice(unnamed.indexOf(step), 1);
-      else yield `Its caller was told that ${step} was reversed, and no such undo had landed.`;
+      else if (!ofFirstEnding.some((one) => one.step.name === step))
+        yield `Its caller was told that ${step} was reversed, and no such undo had landed.`;
     }
     const left = toUndo.find((one) => !undone.includes(one));
     if (outcome.status === 'reversed' && left) yield `It was said to be reversed, and call ${left.id} was not undone.`;

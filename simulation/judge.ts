@@ -89,6 +89,8 @@ function isCalledFor(world: World, attention: Attention, saga: number | undefine
     case 'not-reversed':
       return faults.has(/deploy/);
     case 'lookup-failing':
+      // A lookup's refusal counts only if the request is known to have been accepted, and a loss can take that.
+      if (isLost && world.receivers.hasRefused(attention.key ?? '')) return true;
       return own(/lookup|then refused/) || faults.has(/outage|freezes/);
     case 'overdue':
       return (wasDisturbed || isSuspected) && age >= (isUndo ? OVERDUE_MS.undo : OVERDUE_MS.step);

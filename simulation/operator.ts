@@ -165,7 +165,9 @@ export class Operator {
         if (!receivers.isSettled(retriedAs)) return undefined;
         if (receivers.wasAsked(retriedAs) && offered('retry')) return { remedy: offered('retry') };
         this.undoByHand(retriedAs);
-        return { remedy: (isHopeful && !retriedAs && offered('retry')) || offered('resolve', { landed: false }) };
+        // After a quarantine each new key is in doubt in its turn, so they tire of asking for one.
+        const wantsNewKey = isHopeful && !retriedAs && saga.steps.filter((one) => one.status === 'replaced').length < 3;
+        return { remedy: (wantsNewKey && offered('retry')) || offered('resolve', { landed: false }) };
       }
       case 'duplicate':
         this.undoExtras(key);

@@ -167,7 +167,7 @@ export class World {
       (error: unknown) => this.noteError(error),
     );
     // Hours of `settle` are hours of lookups, and each may have to stand in a receiver's line.
-    const mostActions = MOST_ACTIONS_FOR_SAGA * (this.customers.size + 1) * (this.times.settle > HOUR ? 5 : 1);
+    const mostActions = MOST_ACTIONS_FOR_SAGA * (this.customers.size + 3) * (this.times.settle > HOUR ? 5 : 1);
     await this.scheduler.runUntil(() => isOver || this.scheduler.actions > mostActions);
     if (!isOver) this.wrong(undefined, 'The world never came to rest.');
     this.fleet.end();

@@ -11,8 +11,11 @@ import { type Once, progressOf } from './steps';
 
 type Start = SagaStart & { id: string; createdAt: number };
 
-/** A row's version goes this far ahead, so that it cannot equal one that some process read before the loss. */
-const VERSION_JUMP = 1_000_000;
+/**
+ * A version for a row, which no process can have read before the loss. Counting on would not do, nor would a fixed jump:
+ * the lost commits may have counted to the same number, or held an earlier recovery.
+ */
+const unreadVersion = (): number => 2 ** 29 + Math.floor(Math.random() * 2 ** 30);
 
 const START =
   'id, scope, name, key, queue, fingerprint, input, fixed_input, created_at, locks, dispatch, due_at, checked';
@@ -90,12 +93,8 @@ export async function markRecovered(sql: Sql, seen: SagaRow, loss: Loss): Promis
     [seen.id, seen.version, loss.number, loss.to],
   );
   if (rows.length === 0) return false;
-  // A turn may hold a child's ending that it read before the loss. Unlike a receiver's answer, that may have gone with the
-  // commits, and the child's pivot with it. So the turn's write must fail, and it reads the child again.
-  await sql.rows(
-    `UPDATE :schema.steps SET version = version + ${VERSION_JUMP} WHERE saga_id = $1 AND state = 'open' AND terms ? 'child'`,
-    [seen.id],
-  );
+  // A turn may hold a row, or a child's ending, as it was in the lost commits. Its write must fail, so that it reads again.
+  await sql.rows('UPDATE :schema.steps SET version = $2 WHERE saga_id = $1', [seen.id, unreadVersion()]);
   return true;
 }
 
@@ -135,13 +134,14 @@ export async function putStep(sql: Sql, row: StepRow): Promise<void> {
     `WITH saga AS (UPDATE :schema.sagas SET version = version + 1 WHERE id = $2 RETURNING version)
      INSERT INTO :schema.steps AS s (key, saga_id, position, name, call_id, undoes, generation, terms, fingerprint,
        input, state, output, fixed_output, progress, attention, claimed_at, fixed_input, version)
-     VALUES ($1, $2, (SELECT version FROM saga), $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, ${VERSION_JUMP})
+     VALUES ($1, $2, (SELECT version FROM saga), $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)
      ON CONFLICT (key) DO UPDATE
-     SET (state, output, fixed_output, progress, attention, version) = ($10, $11, $12, $13, $14, s.version + ${VERSION_JUMP})`,
+     SET (state, output, fixed_output, progress, attention, version) = ($10, $11, $12, $13, $14, $17)`,
     [
       ...[row.key, row.sagaId, row.name, row.callId, row.undoes, row.generation, JSON.stringify(row.terms)],
       ...[row.fingerprint, sql.hide(row.input), row.state, sql.hide(row.output), sql.hide(row.fixedOutput)],
       ...[progressOf(sql, row), sql.hideIn(row.attention), new Date(row.claimedAt), sql.hide(row.fixedInput)],
+      unreadVersion(),
     ],
   );
   await indexAgain(sql, row.sagaId, row.key, sql.digestsOf(row.references));
