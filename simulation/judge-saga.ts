@@ -158,7 +158,10 @@ function accountsOf({ books }: World, { id: saga, program }: SagaPlan): Account[
 }
 
 function* ofRepeats({ losses, times }: World, { step, entries }: Account): Iterable<string> {
-  const byEngine = entries.filter(({ isByHand }) => !isByHand);
+  // If a lost transaction is made again only by a person's retry, that is another effect, with an undo of its own.
+  const undoesLost = ({ forwardKey }: Entry): boolean =>
+    losses.transactions.some(({ key }) => key === forwardKey) && !entries.some(({ key }) => key === forwardKey);
+  const byEngine = entries.filter((entry) => !entry.isByHand && !undoesLost(entry));
   // The manual says that a saga which was lost whole repeats a request if neither a lookup nor its key can stop it.
   const mayBeRepeated = (entry: Entry, next: Entry | undefined, { kind, hasLookup }: Manner): boolean =>
     !!next &&

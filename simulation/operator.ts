@@ -284,7 +284,9 @@ export class Operator {
       const entries = books.of(saga, call);
       const unlisted = entries.filter((entry) => !isListed(entry));
       // The undo of an effect that it lists is the engine's to find.
-      const isEngines = entries.some((entry) => entry.change > 0 && isListed(entry)) && balance(unlisted) < 0;
+      const listed = entries.filter((entry) => entry.change > 0 && isListed(entry));
+      const isEngines =
+        balance(unlisted) < 0 && unlisted.some((undo) => listed.some(({ key }) => key === undo.forwardKey));
       for (let left = isEngines ? 0 : balance(unlisted); left !== 0; left -= Math.sign(left))
         this.byHand({ ...(unlisted[0] as Entry), change: left > 0 ? -1 : 1 });
     }
