@@ -7,6 +7,14 @@ import { Author } from './generate-program';
 
 export const SAGAS_IN_CASE = 40;
 
+const MISHAPS = {
+  'lost commits': 4,
+  'lost commits, twice': 2,
+  'lost commits, days apart': 1,
+  'lost commits, with no sign': 2,
+  failover: 2,
+};
+
 function sagaFor(dice: Dice, id: number): SagaPlan {
   const author = new Author(dice);
   const how = dice.weighted({ start: 4, run: 5, once: 1 });
@@ -73,13 +81,7 @@ export function generate(seed: number, index: number, count = SAGAS_IN_CASE): Ca
   const leaning = leaningOf(new Dice([found.seed]));
   for (let id = 0; id < count; id++) found.sagas.push(sagaFor(new Dice([seed, index, id], leaning), id));
   if (dice.chance(0.33)) {
-    const does = dice.weighted({
-      'lost commits': 4,
-      'lost commits, twice': 2,
-      'lost commits, days apart': 1,
-      'lost commits, with no sign': 2,
-      failover: 2,
-    });
+    const does = dice.weighted(MISHAPS);
     const { faults } = dice.pick(found.sagas);
     const fault: Fault = { on: 'statement', at: dice.below(12), does, size: dice.below(100) / 100 };
     if (dice.chance(0.3)) rush(dice, found, fault);
@@ -88,5 +90,21 @@ export function generate(seed: number, index: number, count = SAGAS_IN_CASE): Ca
   }
   // Chance would bring these together about once in 5,000 sagas.
   if (count > 1 && dice.chance(0.1)) found.sagas[count - 1] = overtakenSaga(dice, count - 1);
+  return found;
+}
+
+/** The `index`th small case of a seed. Its few sagas begin together, so that its loss touches most of them. */
+export function generateLoss(seed: number, index: number): Case {
+  const dice = new Dice([seed, index, -1]);
+  const found: Case = { seed: dice.below(2 ** 31), ...(dice.chance(0.05) && { isSlow: true }), sagas: [] };
+  const leaning = leaningOf(new Dice([found.seed]));
+  for (let id = 0, count = 3 + dice.below(5); id < count; id++) {
+    const saga = sagaFor(new Dice([found.seed, id], leaning), id);
+    found.sagas.push(dice.chance(0.85) ? { ...saga, atMs: 0 } : saga);
+  }
+  const does = dice.weighted({ ...MISHAPS, 'lost commits, twice': 4, failover: 1 });
+  const { program, faults } = dice.pick(found.sagas);
+  const reach = Math.min(2 + 4 * nodesIn(program).length, dice.pick([6, 24]));
+  faults.push({ on: 'statement', at: dice.below(reach), does, size: (5 + dice.below(75)) / 100 });
   return found;
 }

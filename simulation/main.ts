@@ -4,7 +4,7 @@ import { resolve } from 'node:path';
 import { Command, Option } from 'commander';
 import { wholeNumber } from '../engine/cli/options';
 import type { Case } from './case';
-import { generate, SAGAS_IN_CASE } from './generate';
+import { generate, generateLoss, SAGAS_IN_CASE } from './generate';
 import { type Play, startPlayer, startServer } from './players';
 import { readCase } from './read-case';
 import { followersOf, rootsOf } from './search';
@@ -16,6 +16,7 @@ const MOST = 999_999_999;
 
 interface Options extends Record<'seed' | 'sagas' | 'jobs' | 'shrink', number> {
   case?: string[];
+  losses?: number;
   search?: number;
   only?: string[];
   json?: string;
@@ -28,6 +29,7 @@ const options = new Command('npm run simulate --')
   .option('--jobs <n>', 'how many processes play them', wholeNumber(1, MOST), availableParallelism())
   .option('--shrink <n>', 'how many kinds of failure to shrink', wholeNumber(0, MOST), 1)
   .option('--case <files...>', 'play these saved cases instead')
+  .option('--losses <n>', 'instead, play so many small cases, each with a loss or a failover', wholeNumber(1, MOST))
   .option('--search <n>', 'instead, play each placement of so many faults in a few short programs', wholeNumber(1, 2))
   .addOption(new Option('--only <programs...>', 'search only these').choices(Object.keys(PROGRAMS)))
   .option('--json <file>', 'write the report here')
@@ -59,15 +61,18 @@ async function shrunk({ wrongs: [first], ...failure }: Failure, play: Play): Pro
 }
 
 async function main(): Promise<number> {
-  const { seed, sagas, search, json } = options;
+  const { seed, sagas, losses, search, json } = options;
   if (json && options.case?.some((file) => resolve(file) === resolve(json)))
     throw new Error(`The report would overwrite the case ${json}. Give --json another file.`);
   // A path that cannot be written fails now, and no earlier report is left to be taken for this one.
   if (json) await writeFile(json, '');
   const given = search ? rootsOf(options.only) : await Promise.all((options.case ?? []).map(readCase));
-  const count = (): number => given.length || Math.ceil(sagas / SAGAS_IN_CASE);
+  const count = (): number => given.length || losses || Math.ceil(sagas / SAGAS_IN_CASE);
   const caseAt = (index: number): Case =>
-    given[index] ?? generate(seed, index, Math.min(SAGAS_IN_CASE, sagas - index * SAGAS_IN_CASE));
+    given[index] ??
+    (losses
+      ? generateLoss(seed, index)
+      : generate(seed, index, Math.min(SAGAS_IN_CASE, sagas - index * SAGAS_IN_CASE)));
 
   const servers = await Promise.all(Array.from({ length: Math.min(options.jobs, count()) }, startServer));
   const players = servers.map(({ url }) => startPlayer(url, 'player'));
