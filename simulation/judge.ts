@@ -153,16 +153,18 @@ function* ofLoss({ losses, operator }: World): Iterable<string> {
 }
 
 /** Each saga has its locks from its first effect to its last, and again for a reversal. */
-function* ofLocks({ customers, books, losses }: World): Iterable<string> {
+function* ofLocks({ customers, books, losses, operator }: World): Iterable<string> {
   const stays = [...customers.values()].flatMap(({ plan: { id, locks }, reversal }) => {
     // Its place in the line was lost with it.
     if (losses.lostWhole.has(id) || losses.unaware.has(id)) return [];
     const late = new Set(books.of(id).flatMap(({ call, isTooLate }) => (isTooLate ? call : [])));
+    // The next in line may have begun after its lost ending, and so before the run that follows its quarantine.
+    const until = (operator.wasPaged(id, 'quarantined') && losses.lostEndings.get(id)) || Infinity;
     const entries = books
       .of(id)
       .filter(
-        ({ call, isByHand, isTransaction }) =>
-          !isByHand && !late.has(call) && !(isTransaction && losses.touched.has(id)),
+        ({ call, at, isByHand, isTransaction }) =>
+          !isByHand && at < until && !late.has(call) && !(isTransaction && losses.touched.has(id)),
       );
     const isReversal = ({ number }: Entry): boolean => !!reversal && number >= reversal.entry;
     return [entries.filter((entry) => !isReversal(entry)), entries.filter(isReversal)].flatMap((part) =>

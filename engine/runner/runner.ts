@@ -249,8 +249,8 @@ export class Runner implements RunnerContext {
     if (passed) return passed;
     const step = this.stepOf(row);
     const forward = row.undoes && (await readStep(this.db, row.undoes));
-    // A loss has put its effect in doubt again, and until that is settled there is no output for the undo to go by.
-    if (forward && forward.row.state === 'open') return waiting('another send', key, POLL_MS);
+    // A loss has just taken its effect's row, or put it in doubt again. Until that is settled the undo has no output to go by.
+    if (row.undoes && (!forward || forward.row.state === 'open')) return waiting('another send', key, POLL_MS);
     const binding = forward ? bindUndo(step, forward.row) : bindForward(step, row);
     const turn = await (role === 'for-sender'
       ? this.turn(view, binding, 'sender', { isGivenUp: () => true })
