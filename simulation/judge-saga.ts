@@ -53,7 +53,10 @@ export function* ofSaga(world: World, customer: Customer): Iterable<string> {
     yield* ofReversal(world, customer, accounts, kept);
   }
 
-  const ordered = accounts.filter((account) => hasOrder(world, plan, account));
+  // A reversal is of the calls that stood when it was asked for, and the run that follows a quarantine may make others.
+  const isNewer = ({ entries }: Account): boolean =>
+    isRunAgain && entries.some(({ change, number }) => change > 0 && number >= (reversal?.entry ?? Infinity));
+  const ordered = accounts.filter((account) => hasOrder(world, plan, account) && !isNewer(account));
   yield* ofOrder(plan, ordered);
   const isAfterwards = ({ number, isByHand }: Entry): boolean =>
     !isByHand && number >= first.entry && number < (reversal?.entry ?? Infinity);
