@@ -2340,7 +2340,7 @@ BEGIN
   UPDATE "stepkey".messages SET taken = false WHERE saga_id = a.saga_id AND (name, id) IN (SELECT * FROM withdrawn);
 END $$;
 
-CREATE FUNCTION stepkey.write_step(p_saga text, p_key uuid, p_version integer, p_state text, p_output text, p_progress jsonb, p_attention jsonb, p_terms jsonb, p_reflag boolean, p_sends boolean, p_fixed_output text) RETURNS json
+CREATE FUNCTION stepkey.write_step(p_saga text, p_key uuid, p_version integer, p_state text, p_output text, p_progress jsonb, p_attention jsonb, p_terms jsonb, p_reflag boolean, p_sends boolean, p_fixed_output text, p_claimed_at double precision) RETURNS json
     LANGUAGE plpgsql
     AS $$
 DECLARE
@@ -2356,7 +2356,8 @@ BEGIN
   SET state = p_state, output = coalesce(p_output, output), progress = p_progress, attention = p_attention,
       fixed_output = CASE WHEN p_output IS NULL THEN coalesce(p_fixed_output, fixed_output) ELSE p_fixed_output END,
       terms = coalesce(p_terms, terms), version = version + 1
-  WHERE key = p_key AND version = p_version AND (NOT p_sends OR "stepkey".may_send(saga, undoes, terms)) RETURNING * INTO step;
+  WHERE key = p_key AND version = p_version AND "stepkey".ms(claimed_at) = p_claimed_at
+    AND (NOT p_sends OR "stepkey".may_send(saga, undoes, terms)) RETURNING * INTO step;
   IF NOT FOUND THEN RETURN "stepkey".read_step(p_key); END IF;
   IF p_progress ? 'digests' THEN PERFORM "stepkey".index_references(p_saga, p_key, p_progress->'digests'); END IF;
 

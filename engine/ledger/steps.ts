@@ -114,6 +114,7 @@ export async function writeStep(sql: Sql, seen: StepRow, next: StepRow): Promise
     next.attention !== seen.attention,
     !!next.send && next.send.token !== seen.send?.token,
     next.output === seen.output && next.fixedOutput === seen.fixedOutput ? null : sql.hide(next.fixedOutput),
+    seen.claimedAt,
   ]);
   if (!result) throw new NotFound(`Step ${seen.key} is no longer in the ledger.`);
   return { written: !result.step, ...toView(result, elapsed, { ...next, version: seen.version + 1 }) };

@@ -105,12 +105,15 @@ BEGIN
   RETURN :schema.written(saga, t);
 END $$;
 
+DROP FUNCTION :schema.write_step;
+
 -- Replaces a step's progress if its row is still at p_version, and, for a new send, if one is allowed.
 -- Otherwise it changes nothing and answers the row as it is. A NULL output or p_terms keeps the stored one.
 -- p_reflag says that p_attention differs from the row's at that version.
-CREATE OR REPLACE FUNCTION :schema.write_step(
+-- A row that was lost and has been claimed again counts its versions afresh, so p_claimed_at tells it from the first.
+CREATE FUNCTION :schema.write_step(
   p_saga text, p_key uuid, p_version integer, p_state text, p_output text, p_progress jsonb, p_attention jsonb,
-  p_terms jsonb, p_reflag boolean, p_sends boolean, p_fixed_output text
+  p_terms jsonb, p_reflag boolean, p_sends boolean, p_fixed_output text, p_claimed_at float8
 ) RETURNS json LANGUAGE plpgsql
 AS $$
 DECLARE
@@ -126,7 +129,8 @@ BEGIN
   SET state = p_state, output = coalesce(p_output, output), progress = p_progress, attention = p_attention,
       fixed_output = CASE WHEN p_output IS NULL THEN coalesce(p_fixed_output, fixed_output) ELSE p_fixed_output END,
       terms = coalesce(p_terms, terms), version = version + 1
-  WHERE key = p_key AND version = p_version AND (NOT p_sends OR :schema.may_send(saga, undoes, terms)) RETURNING * INTO step;
+  WHERE key = p_key AND version = p_version AND :schema.ms(claimed_at) = p_claimed_at
+    AND (NOT p_sends OR :schema.may_send(saga, undoes, terms)) RETURNING * INTO step;
   IF NOT FOUND THEN RETURN :schema.read_step(p_key); END IF;
   IF p_progress ? 'digests' THEN PERFORM :schema.index_references(p_saga, p_key, p_progress->'digests'); END IF;
 
