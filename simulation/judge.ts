@@ -69,6 +69,8 @@ function isCalledFor(world: World, attention: Attention, saga: number | undefine
     case 'undo-refused':
       return own(/refused/);
     case 'irreversible':
+      // The page may be older than the loss that took its effect.
+      if (losses.transactions.some((entry) => entry.saga === saga)) return true;
       return books.of(saga ?? -1).length > 0 || nodesIn(program).some((node) => node.do === 'pivot');
     case 'abandoned':
       return own(/terminate/) || wasQuarantined;
