@@ -99,6 +99,7 @@ export class Operator {
     const saga = await describe(id);
     const attention = saga?.attention.find(this.needsAction);
     if (!saga || !attention) return false;
+    if (attention.message.includes('has not been put back yet')) return true;
     // They can come upon one of these before it has been sent to them.
     if (['lost-commits', 'quarantined'].includes(attention.reason)) this.told.push(attention);
     // What was done about other pages may have been lost too.

@@ -2,6 +2,7 @@
 // because this text goes to pagers.
 import type { Attention, Flag } from '../core/attention';
 import { iso } from '../core/duration';
+import { isNotice } from '../core/identity';
 import { remedyOf } from '../core/remedy';
 import { flagOf, labelOf } from '../model/facts';
 import type { SagaRecord } from '../model/record';
@@ -17,11 +18,25 @@ export interface Explained {
   flag: Flag;
 }
 
+const OUTDATED =
+  'The ledger may have lost commits, and this saga has not been put back yet, so it may have moved on. Do nothing by hand. Look again when a reconciler has visited it, within a few minutes.';
+
+/** Such an attention offers no remedy. The command would be refused, but only after its work by hand had been done. */
+const mayBeOutdated = ({ saga }: SagaRecord, { reason }: Flag): boolean =>
+  saga.needsRecovery && !isNotice(saga) && reason !== 'quarantined' && reason !== 'unpolled';
+
+/** For someone who looks at the saga. */
 export const explain = (found: SagaRecord, schema: string): Attention[] =>
-  explainEach(found, schema).map(({ attention }) => attention);
+  explainAll(found, schema).map(({ attention, flag }) =>
+    mayBeOutdated(found, flag) ? { ...attention, message: OUTDATED, remedies: [] } : attention,
+  );
+
+/** What a person may be paged for. */
+export const toTell = (found: SagaRecord, schema: string): Explained[] =>
+  explainAll(found, schema).filter(({ flag }) => !mayBeOutdated(found, flag));
 
 /** Those of its steps, and then its own. */
-export function explainEach(found: SagaRecord, schema: string): Explained[] {
+function explainAll(found: SagaRecord, schema: string): Explained[] {
   const { saga, steps } = found;
   const asSeen = withSeen(found);
   const present = (flag: Flag, about: object, [message, ...remedies]: Explanation): Explained => ({

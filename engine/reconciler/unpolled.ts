@@ -1,5 +1,5 @@
 // Tells a person of a saga that no worker is there for: its task queue has none, or none of the version that it needs.
-import { explainEach } from '../attention/explain';
+import { toTell } from '../attention/explain';
 import { sameConcern, type SagaConcern } from '../core/attention';
 import { printable } from '../core/text';
 import { liftBlocks, putBlock } from '../ledger/blocks';
@@ -42,9 +42,7 @@ async function flagOne(db: Database, audience: Audience, id: string, queue: stri
   if (!isUnfinished(saga) && !saga.flagged && !steps.some(needsCare)) return endVisit(db, id, saga.version, null);
   if (!flagOf(saga, 'unpolled')) await putBlock(db, id, WORKERS, { reason: 'unpolled' });
   const found = await readRecord(db, id);
-  // The rows of a saga that needs recovery may be out of date, and cannot be marked as told.
-  const toTell = explainEach(found, db.schema).filter(({ attention }) => !attention.key || !saga.needsRecovery);
-  for (const explained of toTell) await deliver(db, audience, explained);
+  for (const explained of toTell(found, db.schema)) await deliver(db, audience, explained);
 }
 
 /** Raises or clears `unpolled` on a saga that is being visited. `run` is its latest run, if that is open. */

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { explainEach } from '../attention/explain';
+import { toTell } from '../attention/explain';
 import { ignoring } from '../core/errors';
 import { hasWorkflow } from '../core/identity';
 import { reflag } from '../ledger/blocks';
@@ -98,7 +98,7 @@ export async function visit(context: VisitContext, id: string, reconcilers?: Rec
     (!key && found.saga.attention.length === 0) ||
     (!!flagOf(found.saga, 'step-changed') && since < (context.workerSince ?? 0));
   if (sync && workflow) await part(rouse(sync.workflows, found, workflow, isWanted));
-  for (const explained of explainEach(found, db.schema)) await part(deliver(db, context, explained));
+  for (const explained of toTell(found, db.schema)) await part(deliver(db, context, explained));
   if (found.saga.listed) await reflag(db, id);
 
   const routine = isRunning || found.saga.flagged ? [routineGap(found)] : [];
@@ -114,7 +114,7 @@ async function leaveUnrecovered(context: VisitContext, found: SagaRecord): Promi
   const { saga, now } = found;
   if (!flagOf(saga, 'quarantined')) return endVisit(db, saga.id, saga.version, now);
   if (context.sync) await reviewWorkers(db, context.sync, found);
-  for (const explained of explainEach(found, db.schema)) await deliver(db, context, explained);
+  for (const explained of toTell(found, db.schema)) await deliver(db, context, explained);
   await endVisit(db, saga.id, saga.version, now + routineGap(found));
 }
 

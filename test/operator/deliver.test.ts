@@ -1,5 +1,5 @@
 import { openLedger } from 'stepkey/step';
-import { explainEach } from '../../engine/attention/explain';
+import { toTell } from '../../engine/attention/explain';
 import { readRecord } from '../../engine/ledger/sagas';
 import { readStep, writeStep } from '../../engine/ledger/steps';
 import { deliver } from '../../engine/reconciler/deliver';
@@ -27,6 +27,6 @@ test('telling of one attention does not count for another that took its place in
   const told = [];
   const tell = ({ reason }) => told.push(reason) === 1 && flag('in-doubt');
   await flag('overdue');
-  for (let visit = 0; visit < 3; visit++) await deliver(db, { tell }, explainEach(await read(), schema)[0]);
+  for (let visit = 0; visit < 3; visit++) await deliver(db, { tell }, toTell(await read(), schema)[0]);
   expect(told).toEqual(['overdue', 'in-doubt']);
 });

@@ -125,6 +125,20 @@ test.concurrent('after an operator declares a restore, a repeated once looks bef
   expect([await call().finally(ledger.close), rig.world.of('a')]).toEqual([{ output, replayed: true }, ['ship']]);
 });
 
+test.concurrent('an attention from before a restore offers no remedy until its saga is put back', async () => {
+  const rig = await restorable(false);
+  const { schema } = rig.settings;
+  const ledger = await openLedger({ schema, reconcileEvery: false });
+  const id = rig.stage({ wire: drop });
+  const attention = async () => (await (await rig.sagas.find(`once:wire/${id}`)).describe()).attention;
+  await expect(ledger.once(rig.steps.wire, { id }, { key: id }).finally(ledger.close)).rejects.toThrow();
+  await stepkey(['restored', '--since', new Date().toISOString(), '--schema', schema]);
+  expect(await attention()).toMatchObject([{ message: expect.stringContaining('not been put back'), remedies: [] }]);
+  const reconciler = await openLedger({ schema, steps: { wire: rig.steps.wire }, reconcileEvery: '200ms' });
+  await until(async () => (await attention())[0].remedies.length > 0).finally(reconciler.close);
+  expect(remediesOf((await attention())[0])).toContain('resolve --landed');
+});
+
 test.concurrent('a once that is lost while its send is in flight is recorded by its own process', async () => {
   const rig = await restorable(false);
   const [ledger, wire] = [await openLedger({ schema: rig.settings.schema, reconcileEvery: false }), held()];
