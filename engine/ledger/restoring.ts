@@ -148,19 +148,22 @@ export async function putStep(sql: Sql, row: StepRow): Promise<void> {
 }
 
 /**
- * A wait that the ledger has in a later round, or has ended in this one, is ahead of what the run has heard. The round
- * that is put back may be an earlier run's, so no run keeps the wait.
+ * A wait that the ledger has in a later round, or has ended in this one, is ahead of what the run has heard. The run's
+ * counts are put back with it, because a turn that stalled before the loss must still change nothing.
  */
 export async function putWait(
   sql: Sql,
   sagaId: string,
-  wait: Omit<WaitRow, 'openedAt'> & { round: number; messageId: string | undefined; attempt: string | undefined },
+  wait: Omit<WaitRow, 'openedAt'> &
+    Record<'round' | 'asks', number> &
+    Record<'messageId' | 'attempt' | 'runId', string | undefined>,
 ): Promise<void> {
   const { name, callId, match, details, state, round, messageId, expiresAt } = wait;
   await sql.rows(
-    `INSERT INTO :schema.waits AS w (saga_id, name, call_id, match, details, state, round, message_id, expires_at, attempt)
-     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
-     ON CONFLICT (saga_id, name, call_id, match) DO UPDATE SET (state, round, message_id, run_id) = ($6, $7, $8, NULL)
+    `INSERT INTO :schema.waits AS w (saga_id, name, call_id, match, details, state, round, message_id, expires_at,
+       attempt, run_id, asks)
+     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+     ON CONFLICT (saga_id, name, call_id, match) DO UPDATE SET (state, round, message_id, run_id, asks) = ($6, $7, $8, $11, $12)
      WHERE w.round < $7 OR (w.round = $7 AND w.state IN ('open', 'withdrawn'))`,
     [
       sagaId,
@@ -173,6 +176,8 @@ export async function putWait(
       messageId,
       expiresAt === null ? null : new Date(expiresAt),
       wait.attempt,
+      wait.runId,
+      wait.asks,
     ],
   );
   await sql.rows(

@@ -47,14 +47,18 @@ export class History {
     const ledgerId = await this.db.id();
     const { runs, gaps } = await this.runsOf(saga, loss);
     const exchanges: Exchange[] = [];
+    let lastRun: Transcript['lastRun'];
     for (const run of runs.filter((run) => isOurs(run, ledgerId, saga.queue))) {
       // The ledger has kept the ending that this run gave it.
       if (hasEnded(saga.status) && run.runId === saga.runId) continue;
       const log = await this.testimony(run, saga.queue);
       if (!log) gaps.push('run-silent');
-      else if (saga.started || (await this.putBack(run, log))) exchanges.push(...log);
+      else if (saga.started || (await this.putBack(run, log))) {
+        exchanges.push(...log);
+        lastRun = { id: run.runId, exchanges: new Set(log) };
+      }
     }
-    return { exchanges, gaps };
+    return { exchanges, gaps, lastRun };
   }
 
   private async runsOf(saga: SagaRow, loss: Interval): Promise<{ runs: RunInfo[]; gaps: Transcript['gaps'] }> {

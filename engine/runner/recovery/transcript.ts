@@ -27,6 +27,8 @@ export interface Transcript {
   gaps: QuarantineCause[];
   /** It has those of the direct run that still owns the saga. */
   hasOwner?: boolean;
+  /** The last run that has spoken, and which of the exchanges are its own. */
+  lastRun?: { id: string; exchanges: Set<Exchange> } | undefined;
 }
 
 export interface CallAccount {
@@ -116,10 +118,12 @@ export interface WaitAccount extends WaitRequest {
   expiresAt: number | null | undefined;
   /** The message that it took, even if it has given it back since. */
   message: { id: string | undefined; payload: unknown; fixed: Stored | undefined } | undefined;
+  /** The last run, if `round` and `asks` are as that counts them. */
+  runId: string | undefined;
 }
 
 /** Each wait as its run last knew it. */
-export function waitsIn(exchanges: Exchange[]): WaitAccount[] {
+export function waitsIn({ exchanges, lastRun }: Transcript): WaitAccount[] {
   const waits = new Map<string, WaitAccount>();
   for (const exchange of exchanges) {
     const [asked] = ofType([exchange], 'stepkey.wait');
@@ -132,7 +136,8 @@ export function waitsIn(exchanges: Exchange[]): WaitAccount[] {
       const expiresAt = reply.is === 'open' ? reply.expiresAt : known?.expiresAt;
       const message =
         reply.is === 'answered' ? { id: reply.id, payload: reply.payload, fixed: reply.fixed } : known?.message;
-      waits.set(id, { ...request, state: reply.is, expiresAt, message });
+      const runId = lastRun?.exchanges.has(exchange) ? lastRun.id : undefined;
+      waits.set(id, { ...request, state: reply.is, expiresAt, message, runId });
     } else if (known && closed?.reply && (closed.request.as === 'withdrawn' || known.state === 'open')) {
       waits.set(id, { ...known, state: closed.request.as, round: closed.request.round + 1 });
     }
@@ -140,7 +145,7 @@ export function waitsIn(exchanges: Exchange[]): WaitAccount[] {
   const attempts = attemptsIn(exchanges);
   return [...waits.values()].map((wait) =>
     wait.state === 'open' && isInFailed(wait.attempt, attempts.values())
-      ? { ...wait, state: 'withdrawn', round: (wait.round ?? 0) + 1 }
+      ? { ...wait, state: 'withdrawn', round: (wait.round ?? 0) + 1, runId: undefined }
       : wait,
   );
 }

@@ -87,7 +87,8 @@ export function triage(kept: Kept, transcript: Transcript, around: Circumstances
 }
 
 /** Leaves out what the ledger can be seen to have. */
-function copiesOf(kept: Kept, { exchanges }: Transcript, rows: StepRow[]): Copies {
+function copiesOf(kept: Kept, transcript: Transcript, rows: StepRow[]): Copies {
+  const { exchanges } = transcript;
   const { status } = kept.saga;
   const unchanged = new Set(kept.steps);
   const dropped = kept.steps.filter(({ key }) => kept.dropped.includes(key));
@@ -107,7 +108,7 @@ function copiesOf(kept: Kept, { exchanges }: Transcript, rows: StepRow[]): Copie
       (call) => !dropped.some((row) => row.name === call.name && row.callId === call.callId),
     ),
     attempts: [...attemptsIn(exchanges).values()].filter((attempt) => !hasAttempt(attempt)),
-    waits: waitsIn(exchanges).filter((wait) => !hasWait(wait)),
+    waits: waitsIn(transcript).filter((wait) => !hasWait(wait)),
     reversed: status === 'running' || status === 'completed' ? reversedIn(exchanges) : [],
     pivot: status === 'running' && !kept.saga.pivotedAt && hasPivotIn(exchanges),
     fence: status === 'running' ? fenceIn(exchanges, kept.saga.failure) : undefined,

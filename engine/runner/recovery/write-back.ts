@@ -53,7 +53,7 @@ export async function writeEnding(sql: Sql, id: string, ending: Ending): Promise
 }
 
 async function writeWait(sql: Sql, { saga, now }: SagaRecord, wait: WaitAccount): Promise<void> {
-  const { name, callId, state, timeoutMs, attempt, round = 0 } = wait;
+  const { name, callId, state, timeoutMs, attempt, runId, round = 0, asks = 0 } = wait;
   const match = matchOf(wait);
   const message = messageTakenBy(wait, match);
   if (message && !(await findMessage(sql, saga.id, message))) await addMessage(sql, saga.id, message);
@@ -66,6 +66,8 @@ async function writeWait(sql: Sql, { saga, now }: SagaRecord, wait: WaitAccount)
     details,
     state,
     round,
+    asks,
+    runId,
     expiresAt,
     attempt,
     messageId: message?.id,
