@@ -107,8 +107,13 @@ function* ofReversal(world: World, customer: Customer, accounts: Account[], kept
   const callsOf = (some: typeof children): number[] => callsIn(some.flatMap(({ body }) => body)).map(({ id }) => id);
   const ofChildren = new Set(callsOf(children));
 
-  for (const { outcome, entry } of told) {
+  for (const { outcome, entry, at } of told) {
     if (outcome.status === 'compensated') continue;
+    // The books no longer have a transaction that had landed by then, and was lost afterwards.
+    const isLostSince = (lost: Entry): boolean =>
+      lost.saga === plan.id &&
+      losses.intervals.some(({ from, to = Infinity }) => from <= lost.at && lost.at <= at && at <= to);
+    if (losses.transactions.some(isLostSince)) continue;
     const isUndo = ({ change, isByHand, number }: Entry): boolean => change < 0 && !isByHand && number < entry;
     const since = customer.reversal?.entry ?? Infinity;
     const undone = toUndo.filter(({ entries }) =>
