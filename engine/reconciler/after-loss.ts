@@ -51,6 +51,11 @@ export class AfterLoss {
       }
       if (this.isStopped()) return;
     }
-    if (isLast) await writeQueue(this.db, taskQueue, { searched: loss.number });
+    if (!isLast) return;
+    // Another loss may have taken what this search put back. The next search then covers both.
+    await this.db.transaction(async (sql) => {
+      if (lossAfter(0, (await readLedger(sql)).losses)?.to === loss.to)
+        await writeQueue(sql, taskQueue, { searched: loss.number });
+    });
   }
 }
