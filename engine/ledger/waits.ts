@@ -52,7 +52,7 @@ export async function replyIfServed(sql: Sql, sagaId: string, request: WaitReque
                    SELECT FROM :schema.messages m WHERE (m.saga_id, m.name, m.match) = ($1, $2, $4) AND NOT m.taken)
                  THEN 0 ELSE :schema.ms(w.expires_at) - :schema.ms(clock_timestamp()) END AS "remainingMs"
      FROM :schema.waits w
-     WHERE ${THIS_WAIT} AND w.state IN ('open', 'withdrawn') AND (coalesce($5 <= w.asks, w.asks > 0) OR $6 < w.round)`,
+     WHERE ${THIS_WAIT} AND w.state IN ('open', 'withdrawn') AND coalesce($5 <= w.asks, w.asks > 0 OR $6 < w.round)`,
     [sagaId, request.name, request.callId, match, request.asks, request.round ?? 0],
   );
   return found && { is: 'open', ...found, match };

@@ -94,9 +94,10 @@ function copiesOf(kept: Kept, transcript: Transcript, rows: StepRow[]): Copies {
   const dropped = kept.steps.filter(({ key }) => kept.dropped.includes(key));
   const hasAttempt = ({ path, hasEnded }: AttemptAccount): boolean =>
     kept.attempts.some((row) => row.path === path && (row.endedAt !== null || !hasEnded));
-  // The record does not say which round a wait is in.
+  // The record does not say which round a wait is in, or how often its run has asked.
   const hasWait = (wait: WaitAccount): boolean =>
     !wait.round &&
+    (wait.asks ?? 0) <= 1 &&
     kept.waits.some(
       (row) =>
         row.name === wait.name && row.callId === wait.callId && row.match === matchOf(wait) && row.state === wait.state,
