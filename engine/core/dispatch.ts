@@ -57,6 +57,16 @@ export interface Parent {
   persists?: true | undefined;
 }
 
+/** What a run had heard when its saga was last recovered. */
+export interface Testimony {
+  runId: string;
+  /** How many of its answers had a `servedAt`. */
+  served: number;
+  /** The end of the loss, and the number of the one before it. */
+  lostTo: number;
+  checked: number;
+}
+
 export interface Dispatch {
   handedOver?: HandOver | undefined;
   /** A workflow has taken it over from a direct run. */
@@ -66,6 +76,7 @@ export interface Dispatch {
   /** Of its references. The ledger indexes them when it records the saga. */
   digests?: string[] | undefined;
   parent?: Parent | undefined;
+  testimony?: Testimony | undefined;
   /** Its own `retention.values`. */
   keepMs?: number | undefined;
 }

@@ -10,6 +10,8 @@ export interface Knowledge {
   since?: number | undefined;
   /** Rows that the run has been answered from: the latest few, or all of them when it is ending. */
   keys?: string[] | undefined;
+  /** The latest few answers about its waits, races and attempts, which have no keys: which each was, from 1, and its `servedAt`. */
+  served?: [nth: number, at: number][] | undefined;
   /** It has heard that the saga is no longer running. */
   fenced?: true | undefined;
   /** It has heard that the saga has passed its pivot. */
@@ -35,6 +37,8 @@ export interface Telling {
   ledger?: string;
   since?: number;
   recorded?: string;
+  /** For a request about a wait, a race or an attempt: the ledger's time when its turn began. */
+  servedAt?: number;
   shape?: string;
   /** With `fenced`: the saga has completed, and is not being rolled back. */
   completed?: true;
@@ -55,7 +59,9 @@ export class Witness {
 
   hear(reply: Telling): void {
     if (reply.recorded) this.keys.push(reply.recorded);
-    const { shapes = [] } = this.known;
+    const { shapes = [], served = [] } = this.known;
+    if (reply.servedAt)
+      this.known.served = [...served.slice(1 - KEYS_CHECKED), [(served.at(-1)?.[0] ?? 0) + 1, reply.servedAt]];
     if (reply.shape && !shapes.includes(reply.shape)) this.known.shapes = [...shapes, reply.shape];
     if (reply.is === 'begun') Object.assign(this.known, { ledger: reply.ledger, since: reply.since });
     const isOver = reply.is === 'begun' ? reply.status !== 'running' : reply.is === 'fenced' || reply.is === 'ended';

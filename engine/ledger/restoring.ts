@@ -1,4 +1,5 @@
 // The writes that put back what lost commits held, and that end a recovery or a quarantine.
+import type { Testimony } from '../core/dispatch';
 import type { Failure } from '../core/outcome';
 import type { Interval, Loss } from '../model/loss';
 import type { WaitRow } from '../model/record';
@@ -98,8 +99,13 @@ export async function markRecovered(sql: Sql, seen: SagaRow, loss: Loss): Promis
   return true;
 }
 
-/** Takes back `markRecovered`, in the same transaction. */
-export async function markUnrecovered(sql: Sql, { id, checked }: SagaRow): Promise<void> {
+export async function putTestimony(sql: Sql, id: string, testimony: Testimony): Promise<void> {
+  const text = "UPDATE :schema.sagas SET dispatch = coalesce(dispatch, '{}') || $2 WHERE id = $1";
+  await sql.rows(text, [id, JSON.stringify({ testimony })]);
+}
+
+/** Takes back `markRecovered`. */
+export async function markUnrecovered(sql: Sql, { id, checked }: Pick<SagaRow, 'id' | 'checked'>): Promise<void> {
   await sql.rows('UPDATE :schema.sagas SET checked = $2 WHERE id = $1', [id, checked]);
 }
 

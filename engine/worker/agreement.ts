@@ -4,6 +4,7 @@ import type { Database } from '../ledger/database';
 import { isReversalAccepted } from '../ledger/decisions';
 import { compareSaga, declareLoss, type Comparison } from '../ledger/losses';
 import { raiseNotice } from '../ledger/notices';
+import { markUnrecovered } from '../ledger/restoring';
 import { setQueue } from '../ledger/sagas';
 import type { SagaRow } from '../model/rows';
 import { Again, type Asker } from '../runner/saga/handler';
@@ -23,9 +24,23 @@ const agrees = ({ saga, missing }: Comparison, { fenced, pivoted }: Knowledge): 
   !missing &&
   !(saga.status === 'running' && (fenced || (pivoted && !saga.pivotedAt)));
 
+/**
+ * An answer from before a loss can reach its run after that has told recovery what it knew. If so, this gives what the
+ * saga's `checked` was before that recovery. It proves nothing lost, since the ledger may have kept that answer.
+ */
+function recoveredTooSoon(
+  { dispatch, needsRecovery }: SagaRow,
+  runId: string,
+  { served = [] }: Knowledge,
+): number | undefined {
+  const told = dispatch?.testimony;
+  if (needsRecovery || told?.runId !== runId) return undefined;
+  return served.some(([nth, at]) => nth > told.served && at < told.lostTo) ? told.checked : undefined;
+}
+
 export class Agreement {
   /** The last check that passed for a new call. The calls that a run makes side by side all know the same. */
-  private last: { subject: string; at: number; saga: SagaRow } | undefined;
+  private last: { subject: string; at: number; seen: Comparison } | undefined;
 
   constructor(
     private readonly db: Database,
@@ -34,20 +49,23 @@ export class Agreement {
   ) {}
 
   /** Gives the saga once it agrees with the run, which may take a recovery. */
-  async reach(asker: Asker, knows: Known, isCall: boolean): Promise<SagaRow | Again> {
+  async reach(asker: Asker, knows: Known, isCall: boolean): Promise<Comparison | Again> {
     const { sagaId: id, runId, repeated } = asker;
     const [subject, at] = [isCall && !repeated && JSON.stringify([id, runId, knows]), performance.now()];
-    if (this.last?.subject === subject && at < this.last.at + SHARED_MS) return this.last.saga;
+    if (this.last?.subject === subject && at < this.last.at + SHARED_MS) return this.last.seen;
 
     let seen = await this.compare(id, knows);
+    const checked = seen ? recoveredTooSoon(seen.saga, runId, knows) : undefined;
+    if (checked !== undefined)
+      seen = await markUnrecovered(this.db, { id, checked }).then(() => this.compare(id, knows));
     if (!seen || !agrees(seen, knows)) {
       const held = await this.recover(asker, seen);
       if (held) return held;
       seen = await this.compare(id, knows);
     }
     if (!seen || !agrees(seen, knows)) return new Again('The ledger lacks what this run was told.');
-    if (subject && seen.saga.runId === runId && !seen.saga.flagged) this.last = { subject, at, saga: seen.saga };
-    return seen.saga;
+    if (subject && seen.saga.runId === runId && !seen.saga.flagged) this.last = { subject, at, seen };
+    return seen;
   }
 
   /** Whether no loss has come since `reach` gave this saga. */

@@ -14,6 +14,9 @@ import { Agreement } from './agreement';
 import { admitRun, isEffect, takeOverWaits } from './later-run';
 import type { Runs } from './runs';
 
+/** The answers to these name no row by which the ledger could be checked. */
+const KEYLESS = ['wait', 'withdraw', 'race', 'attempt', 'drop'].map((type) => `stepkey.${type}`);
+
 /** Calls `serve`, under the saga's trace, if the request may be served. */
 export type Gate = <Reply>(
   request: { knows?: Knowledge },
@@ -41,8 +44,9 @@ export function gate(runner: Runner, runs: Runs, flagged: () => void): Gate {
     const call = request as Partial<Extract<StepRequest, { do: 'run' }>>;
     const undo = request as Partial<Extract<StepRequest, { do: 'undo' }>>;
     const undoes = undo.do === 'undo' ? undo.key : undefined;
-    const saga = await agreement.reach(asker, { undoes, ...knows }, call.do === 'run');
-    if (saga instanceof Again) return saga;
+    const seen = await agreement.reach(asker, { undoes, ...knows }, call.do === 'run');
+    if (seen instanceof Again) return seen;
+    const { saga } = seen;
     const isLater = saga.status === 'running' && (saga.runId !== asker.runId || !!knows.mayDiffer);
     const held =
       isLater &&
@@ -67,6 +71,7 @@ export function gate(runner: Runner, runs: Runs, flagged: () => void): Gate {
       if (restFor(Date.now() - saga.createdAt)) flagged();
     }
     // Should the completion be lost, this answer must not be taken as evidence of a rollback.
-    return hasCompleted(saga.status) && is === 'fenced' ? { ...reply, completed: true } : reply;
+    if (hasCompleted(saga.status) && is === 'fenced') return { ...reply, completed: true };
+    return KEYLESS.includes(activityType) && !(reply instanceof Again) ? { ...reply, servedAt: seen.now } : reply;
   };
 }

@@ -8,7 +8,7 @@ import { readRaces } from '../../ledger/decisions';
 import { LEASE_MS } from '../../ledger/direct';
 import { ANSWER_TIMEOUT_MS, Quarantined, Unrecovered } from '../../ledger/failures';
 import { askForRecovery, declareLoss, readLedger } from '../../ledger/losses';
-import { markRecovered, markUnrecovered } from '../../ledger/restoring';
+import { markRecovered, markUnrecovered, putTestimony } from '../../ledger/restoring';
 import { readRecord, readSaga } from '../../ledger/sagas';
 import { readSteps } from '../../ledger/steps';
 import { flagOf, isUnfinished } from '../../model/facts';
@@ -17,7 +17,7 @@ import type { SagaRow } from '../../model/rows';
 import type { Runner } from '../runner';
 import { retriesIn, unborneIn } from './children';
 import type { Kept, Circumstances } from './rows';
-import type { Transcript } from './transcript';
+import { servedIn, type Transcript } from './transcript';
 import { triage, type Triage } from './triage';
 import { writeCopies, writeEnding } from './write-back';
 
@@ -93,9 +93,15 @@ async function recover(
   if (!ofOwner && verdict.is !== 'intact' && verdict.copies.rows.some((row) => row.lost?.heard === 'answer'))
     await declareLoss(db, 'contradicted', { missedAt: loss.to - 1 });
 
-  const result = await db.transaction(async (sql) =>
-    (await markRecovered(sql, kept.saga, loss)) ? carryOut(sql, kept, loss, verdict) : 'overtaken',
-  );
+  const result = await db.transaction(async (sql) => {
+    if (!(await markRecovered(sql, kept.saga, loss))) return 'overtaken';
+    const { lastRun } = transcript;
+    if (lastRun) {
+      const { checked } = kept.saga;
+      await putTestimony(sql, id, { runId: lastRun.id, served: servedIn(lastRun.exchanges), lostTo: loss.to, checked });
+    }
+    return carryOut(sql, kept, loss, verdict);
+  });
   if (result === 'quarantined') throw new Quarantined(id);
   if (result === 'overtaken') await db.recover(id);
 }

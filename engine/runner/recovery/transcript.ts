@@ -100,6 +100,9 @@ export const flaggedIn = (exchanges: Exchange[]): string[] =>
     return type === WAKE_SIGNAL ? keys : reply ? [] : (insist?.failedKey ?? []);
   });
 
+export const servedIn = (exchanges: Iterable<Exchange>): number =>
+  [...exchanges].filter(({ reply }) => (reply as Telling | undefined)?.servedAt).length;
+
 /** The keys of all the rows that a run was answered from. */
 export const recordedIn = (exchanges: Exchange[]): string[] =>
   exchanges.flatMap(({ reply }) => (reply as Telling | undefined)?.recorded ?? []);
