@@ -57,7 +57,7 @@ export function* ofSaga(world: World, customer: Customer): Iterable<string> {
   const isNewer = ({ entries }: Account): boolean =>
     isRunAgain && entries.some(({ change, number }) => change > 0 && number >= (reversal?.entry ?? Infinity));
   const ordered = accounts.filter((account) => hasOrder(world, plan, account) && !isNewer(account));
-  yield* ofOrder(plan, ordered);
+  yield* ofOrder(world, plan, ordered);
   const isAfterwards = ({ number, isByHand }: Entry): boolean =>
     !isByHand && number >= first.entry && number < (reversal?.entry ?? Infinity);
   const afterwards = ordered.find(({ entries }) => entries.some(isAfterwards));
@@ -242,9 +242,15 @@ function hasOrder({ losses, operator }: World, plan: SagaPlan, { id, entries, re
   return !isUnlisted && !isRedone && !isUnwitnessed && !entries.some(({ isTooLate }) => isTooLate);
 }
 
-function* ofOrder({ program, reverse }: SagaPlan, accounts: Account[]): Iterable<string> {
+function* ofOrder({ losses }: World, { id: saga, program, reverse }: SagaPlan, accounts: Account[]): Iterable<string> {
+  // A child can fail when it makes a lost transaction again, and then rolls back although its parent had gone on.
+  const lost = losses.transactions.flatMap((entry) => (entry.saga === saga ? entry.call : []));
+  const ofRedone = nodesIn(program)
+    .map((node) => (node.do === 'child' ? callsIn(node.body).map(({ id }) => id) : []))
+    .filter((calls) => calls.some((id) => lost.includes(id)));
   const undoneAlone = new Set([
     reverse,
+    ...ofRedone.flat(),
     ...nodesIn(program).flatMap((node) => (node.do === 'undo' ? node.call.id : [])),
   ]);
   const standingAt = ({ number }: Entry): Account[] =>
