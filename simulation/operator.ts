@@ -135,7 +135,9 @@ export class Operator {
           one.action === action &&
           Object.entries(options).every(([name, value]) => Reflect.get(one.options, name) === value),
       );
-    const isHopeful = hash(seed, this.told.length) < 0.5;
+    // They tire of retries. A child may fail each time, and after a quarantine each new key is in doubt in its turn.
+    const isTired = saga.steps.filter(({ status }) => status === 'replaced').length >= 3;
+    const isHopeful = !isTired && hash(seed, this.told.length) < 0.5;
     const step = saga.steps.find((one) => one.key === key);
     const otherKey = /under the key (\S+)\./.exec(message)?.[1] ?? '';
     const skip = (remedy = offered('skip')): Choice => {
@@ -166,9 +168,7 @@ export class Operator {
         if (!receivers.isSettled(retriedAs)) return undefined;
         if (receivers.wasAsked(retriedAs) && offered('retry')) return { remedy: offered('retry') };
         this.undoByHand(retriedAs);
-        // After a quarantine each new key is in doubt in its turn, so they tire of asking for one.
-        const wantsNewKey = isHopeful && !retriedAs && saga.steps.filter((one) => one.status === 'replaced').length < 3;
-        return { remedy: (wantsNewKey && offered('retry')) || offered('resolve', { landed: false }) };
+        return { remedy: (isHopeful && !retriedAs && offered('retry')) || offered('resolve', { landed: false }) };
       }
       case 'duplicate':
         this.undoExtras(key);
