@@ -106,7 +106,7 @@ export async function putTestimony(sql: Sql, id: string, testimony: Testimony): 
 
 /** Takes back `markRecovered`. */
 export async function markUnrecovered(sql: Sql, { id, checked }: Pick<SagaRow, 'id' | 'checked'>): Promise<void> {
-  await sql.rows('UPDATE :schema.sagas SET checked = $2 WHERE id = $1', [id, checked]);
+  await sql.rows('UPDATE :schema.sagas SET checked = least(checked, $2) WHERE id = $1', [id, checked]);
 }
 
 /**
