@@ -17,7 +17,8 @@ const admin = useLedger();
 const [opened, cleanUps] = [[], []];
 afterEach(async () => {
   await Promise.all(opened.splice(0).map((open) => open.close()));
-  for (const statement of cleanUps.splice(0)) await admin.db.rows(statement);
+  // With no timeout, since to drop a database waits for a checkpoint of all that other tests have written.
+  for (const statement of cleanUps.splice(0)) await admin.db.pool.query(statement);
 });
 
 function newSchema(prefix = 'test') {
